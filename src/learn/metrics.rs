@@ -1,0 +1,292 @@
+//! How well predictions match what happened.
+//!
+//! Every measure takes weights and treats equal probabilities as one threshold, as scikit-learn
+//! does. A measure that the data leaves undefined, such as AUC without a converter, is NaN.
+
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+use serde::Serialize;
+
+/// Five resamples fall into each 2.5% tail.
+const RESAMPLES: u64 = 200;
+
+/// One probability beside its outcome.
+#[derive(Clone, Copy, Debug)]
+pub struct Prediction {
+    pub probability: f64,
+    pub converts: bool,
+    /// How many examples this one stands for after sampling.
+    pub weight: f64,
+    /// Whose example it is, counted from 0. Resampling keeps a person's examples together.
+    pub person: u32,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Metrics {
+    pub auc: f64,
+    pub average_precision: f64,
+    pub log_loss: f64,
+    /// The mean probability.
+    pub predicted: f64,
+    /// The share of examples that convert.
+    pub observed: f64,
+}
+
+/// What a segment holds: its size and the converters in it, out of all converters.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Catch {
+    pub reach: f64,
+    pub caught: f64,
+    pub converters: f64,
+}
+
+impl Catch {
+    pub fn precision(&self) -> f64 {
+        share(self.caught, self.reach)
+    }
+
+    pub fn recall(&self) -> f64 {
+        share(self.caught, self.converters)
+    }
+
+    pub fn f_measure(&self) -> f64 {
+        share(2.0 * self.caught, self.reach + self.converters)
+    }
+}
+
+/// The examples at or above one probability.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Gain {
+    /// Their share of all examples.
+    pub reach: f64,
+    pub precision: f64,
+    pub recall: f64,
+    pub min_probability: f64,
+}
+
+/// Examples with similar probabilities, and how often they converted.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Bin {
+    pub examples: f64,
+    pub predicted: f64,
+    pub observed: f64,
+}
+
+/// Predictions from the most to the least likely, so that each measure is one pass.
+pub struct Ranking {
+    rows: Vec<Row>,
+}
+
+struct Row {
+    prediction: Prediction,
+    loss: f64,
+}
+
+/// Weighted sums over some examples.
+#[derive(Clone, Copy, Default)]
+struct Sums {
+    examples: f64,
+    converters: f64,
+    expected: f64,
+    loss: f64,
+}
+
+impl Sums {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            examples: self.examples + other.examples,
+            converters: self.converters + other.converters,
+            expected: self.expected + other.expected,
+            loss: self.loss + other.loss,
+        }
+    }
+}
+
+impl Ranking {
+    pub fn new(predictions: impl IntoIterator<Item = Prediction>) -> Self {
+        let row = |prediction: Prediction| Row {
+            prediction,
+            loss: log_loss(prediction.probability, prediction.converts),
+        };
+        let mut rows: Vec<Row> = predictions.into_iter().map(row).collect();
+        rows.sort_by(|a, b| f64::total_cmp(&b.prediction.probability, &a.prediction.probability));
+        Self { rows }
+    }
+
+    /// The measures when each person counts as often as `draws` says.
+    pub fn metrics(&self, draws: Draws) -> Metrics {
+        let (mut above, mut ordered_pairs, mut precisions) = (Sums::default(), 0.0, 0.0);
+        for (_, tie) in self.ties(draws) {
+            ordered_pairs +=
+                (tie.examples - tie.converters) * (above.converters + tie.converters / 2.0);
+            above = above.plus(tie);
+            if tie.converters > 0.0 {
+                precisions += tie.converters * above.converters / above.examples;
+            }
+        }
+        Metrics {
+            auc: ordered_pairs / (above.converters * (above.examples - above.converters)),
+            average_precision: precisions / above.converters,
+            log_loss: above.loss / above.examples,
+            predicted: above.expected / above.examples,
+            observed: above.converters / above.examples,
+        }
+    }
+
+    /// The `reach` most likely examples. A tie at the edge gives its converters pro rata.
+    pub fn top(&self, reach: f64, draws: Draws) -> Catch {
+        let mut catch = Catch::default();
+        for (_, tie) in self.ties(draws) {
+            let taken = tie.examples.min(reach - catch.reach);
+            if taken > 0.0 {
+                catch.reach += taken;
+                catch.caught += tie.converters * taken / tie.examples;
+            }
+            catch.converters += tie.converters;
+        }
+        catch
+    }
+
+    /// The lowest probability among the `reach` most likely examples.
+    pub fn threshold(&self, reach: f64) -> f64 {
+        let (mut taken, mut lowest) = (0.0, f64::NAN);
+        for (probability, tie) in self.ties(Draws::ONCE) {
+            (taken, lowest) = (taken + tie.examples, probability);
+            if taken >= reach {
+                break;
+            }
+        }
+        lowest
+    }
+
+    /// What the top share `reach` (0 to 1) of the examples catches.
+    pub fn gain(&self, reach: f64) -> Gain {
+        let examples = reach * self.total().examples;
+        let catch = self.top(examples, Draws::ONCE);
+        Gain {
+            reach,
+            precision: catch.precision(),
+            recall: catch.recall(),
+            min_probability: self.threshold(examples),
+        }
+    }
+
+    /// At most `bins` bins, least likely first, that each expect about as many conversions.
+    /// Bins of equal size would put nearly all of a rare goal's conversions into one.
+    pub fn calibration(&self, bins: usize) -> Vec<Bin> {
+        let step = self.total().expected / bins as f64;
+        let mut sums = vec![Sums::default(); bins];
+        let mut expected = 0.0;
+        for (_, tie) in self.ties(Draws::ONCE) {
+            let index = ((expected / step) as usize).min(bins.saturating_sub(1));
+            if let Some(bin) = sums.get_mut(index) {
+                *bin = bin.plus(tie);
+            }
+            expected += tie.expected;
+        }
+        let filled = sums.iter().rev().filter(|bin| bin.examples > 0.0);
+        filled
+            .map(|bin| Bin {
+                examples: bin.examples,
+                predicted: bin.expected / bin.examples,
+                observed: bin.converters / bin.examples,
+            })
+            .collect()
+    }
+
+    fn total(&self) -> Sums {
+        let ties = self.ties(Draws::ONCE);
+        ties.fold(Sums::default(), |total, (_, tie)| total.plus(tie))
+    }
+
+    /// Each distinct probability, from the highest, with the sums of its examples.
+    fn ties(&self, draws: Draws) -> impl Iterator<Item = (f64, Sums)> {
+        let sums = move |Row { prediction, loss }: &Row| {
+            let weight = prediction.weight * draws.of(prediction.person);
+            Sums {
+                examples: weight,
+                converters: if prediction.converts { weight } else { 0.0 },
+                expected: weight * prediction.probability,
+                loss: weight * loss,
+            }
+        };
+        self.rows
+            .chunk_by(|a, b| a.prediction.probability == b.prediction.probability)
+            .map(move |tie| {
+                let total = tie.iter().map(sums).fold(Sums::default(), Sums::plus);
+                (tie[0].prediction.probability, total)
+            })
+    }
+}
+
+/// One example's log loss. A certain, wrong answer costs much, but not infinitely much.
+pub fn log_loss(probability: f64, converts: bool) -> f64 {
+    let given = if converts {
+        probability
+    } else {
+        1.0 - probability
+    };
+    -given.clamp(f64::EPSILON, 1.0 - f64::EPSILON).ln()
+}
+
+/// How often each person counts in one resample.
+#[derive(Clone, Copy)]
+pub struct Draws<'a>(Option<&'a [u8]>);
+
+impl Draws<'_> {
+    /// The data as it is.
+    pub const ONCE: Self = Self(None);
+
+    pub fn of(self, person: u32) -> f64 {
+        self.0
+            .map_or(1.0, |counts| f64::from(counts[person as usize]))
+    }
+}
+
+/// A measure with its 95% interval.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Estimate {
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+/// Each of `measures`' values with its interval, from drawing `people` people with replacement.
+///
+/// A person's examples are alike, so resampling examples would give intervals that are too narrow.
+/// All values share each resample: return a difference to learn whether one model beats another.
+pub fn estimate<const N: usize>(
+    people: usize,
+    seed: u64,
+    measures: impl Fn(Draws) -> [f64; N] + Sync,
+) -> [Estimate; N] {
+    let resample = |round| {
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        random.set_stream(round);
+        let mut counts = vec![0u8; people];
+        for _ in 0..people {
+            let count = &mut counts[random.random_range(0..people)];
+            *count = count.saturating_add(1);
+        }
+        measures(Draws(Some(&counts)))
+    };
+    let rounds: Vec<[f64; N]> = (0..RESAMPLES).into_par_iter().map(resample).collect();
+    let values = measures(Draws::ONCE);
+    std::array::from_fn(|index| {
+        let column = rounds.iter().map(|round| round[index]);
+        let mut defined: Vec<f64> = column.filter(|value| !value.is_nan()).collect();
+        defined.sort_by(f64::total_cmp);
+        let tail = defined.len() / 40;
+        Estimate {
+            value: values[index],
+            low: defined.get(tail).copied().unwrap_or(f64::NAN),
+            high: defined.iter().nth_back(tail).copied().unwrap_or(f64::NAN),
+        }
+    })
+}
+
+/// An empty segment has a precision of 0, as in scikit-learn.
+fn share(part: f64, whole: f64) -> f64 {
+    if whole > 0.0 { part / whole } else { 0.0 }
+}
