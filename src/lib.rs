@@ -1,1 +1,15 @@
+//! kehai finds the visitors who are about to convert.
+//!
+//! Imports point one way: `cli`, then `http` and `report`, `service`, `storage`, `input` and
+//! `learn`, `model`, `domain`. `docs/architecture.md` walks through them.
 
+pub mod cli;
+pub mod config;
+pub mod domain;
+pub mod http;
+pub mod input;
+pub mod learn;
+pub mod model;
+pub mod report;
+pub mod service;
+pub mod storage;

@@ -1,0 +1,10 @@
+//! `kehai check`.
+
+use crate::config::Config;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args, _: Config) -> anyhow::Result<()> {
+    anyhow::bail!("kehai check is not built yet")
+}

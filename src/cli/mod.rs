@@ -1,0 +1,86 @@
+//! The command line: a file per command, and the only wiring.
+
+mod check;
+mod evaluate;
+mod models;
+mod push;
+mod train;
+
+use std::{io, path::PathBuf, process::ExitCode};
+
+use anyhow::Context;
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use crate::config::{Config, ConfigError, LogConfig, LogFormat};
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Cli {
+    /// The TOML configuration. None is needed
+    #[arg(long, global = true, env = "KEHAI_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train a model for each site and goal, and publish it
+    Train(train::Args),
+    /// Backtest on later data, beside hand-written rules
+    Evaluate(evaluate::Args),
+    /// Send logs to a running service
+    Push(push::Args),
+    /// List the versions of each model, or go back one
+    Models(models::Args),
+    /// Check the configuration and models, and say what the files hold
+    Check(check::Args),
+}
+
+pub fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(cli: Cli) -> anyhow::Result<()> {
+    let config = load_config(cli.config.as_deref())?;
+    start_logging(&config.log)?;
+    match cli.command {
+        Command::Train(args) => train::run(args, config),
+        Command::Evaluate(args) => evaluate::run(args, config),
+        Command::Push(args) => push::run(args, config),
+        Command::Models(args) => models::run(args, config),
+        Command::Check(args) => check::run(args, config),
+    }
+}
+
+fn load_config(path: Option<&std::path::Path>) -> Result<Config, ConfigError> {
+    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+        Some((name.into_string().ok()?, value.into_string().ok()?))
+    };
+    Config::load(path, std::env::vars_os().filter_map(text))
+}
+
+fn start_logging(config: &LogConfig) -> anyhow::Result<()> {
+    let filter = EnvFilter::try_new(&config.level).context("bad setting log.level")?;
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
+    match config.format {
+        LogFormat::Text => {
+            logs.with_target(false).with_ansi(io::IsTerminal::is_terminal(&io::stderr())).init()
+        }
+        LogFormat::Json => logs.json().flatten_event(true).init(),
+    }
+    Ok(())
+}
+
+/// `kehai export | head` has done its job.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,10 @@
+//! `kehai push`.
+
+use crate::config::Config;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args, _: Config) -> anyhow::Result<()> {
+    anyhow::bail!("kehai push is not built yet")
+}

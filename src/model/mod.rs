@@ -1,0 +1,1 @@
+//! The model kinds and their file.

@@ -1,0 +1,3 @@
+//! The running service, with no HTTP types.
+
+pub mod clock;

@@ -1,0 +1,7 @@
+//! Every first-tier test, in one binary so that the crate is linked once.
+
+mod input;
+mod model;
+mod report;
+mod sequence;
+mod storage;
