@@ -211,22 +211,18 @@ impl Ranking {
                 loss: weight * loss,
             }
         };
-        self.rows
-            .chunk_by(|a, b| a.prediction.probability == b.prediction.probability)
-            .map(move |tie| {
+        self.rows.chunk_by(|a, b| a.prediction.probability == b.prediction.probability).map(
+            move |tie| {
                 let total = tie.iter().map(sums).fold(Sums::default(), Sums::plus);
                 (tie[0].prediction.probability, total)
-            })
+            },
+        )
     }
 }
 
 /// One example's log loss. A certain, wrong answer costs much, but not infinitely much.
 pub fn log_loss(probability: f64, converts: bool) -> f64 {
-    let given = if converts {
-        probability
-    } else {
-        1.0 - probability
-    };
+    let given = if converts { probability } else { 1.0 - probability };
     -given.clamp(f64::EPSILON, 1.0 - f64::EPSILON).ln()
 }
 
@@ -239,8 +235,7 @@ impl Draws<'_> {
     pub const ONCE: Self = Self(None);
 
     pub fn of(self, person: u32) -> f64 {
-        self.0
-            .map_or(1.0, |counts| f64::from(counts[person as usize]))
+        self.0.map_or(1.0, |counts| f64::from(counts[person as usize]))
     }
 }
 

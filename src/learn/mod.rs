@@ -1,1 +1,3 @@
 //! From a dataset to models.
+
+pub mod metrics;

@@ -16,14 +16,12 @@ const ROWS: [(f64, bool, f64); 8] = [
 
 fn ranking(rows: &[(f64, bool, f64)]) -> Ranking {
     let numbered = rows.iter().zip(0..);
-    Ranking::new(
-        numbered.map(|(&(probability, converts, weight), person)| Prediction {
-            probability,
-            converts,
-            weight,
-            person,
-        }),
-    )
+    Ranking::new(numbered.map(|(&(probability, converts, weight), person)| Prediction {
+        probability,
+        converts,
+        weight,
+        person,
+    }))
 }
 
 #[track_caller]
