@@ -1,3 +1,4 @@
 //! From a dataset to models.
 
 pub mod metrics;
+pub mod sequence;

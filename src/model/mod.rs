@@ -1,1 +1,3 @@
 //! The model kinds and their file.
+
+pub mod sequence;

@@ -1,1 +1,3 @@
-//! Tests of the sequence code.
+//! The second paper's models.
+
+mod network;

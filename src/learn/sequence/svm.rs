@@ -1,0 +1,82 @@
+//! Fits a linear SVM: the squared hinge loss with both classes weighted equally, by coordinate
+//! descent on the dual (Hsieh and others, 2008).
+
+use rand::Rng;
+use rand::seq::SliceRandom;
+
+use super::example::{Example, class_weights};
+use crate::learn::metrics::{Draws, Prediction, Ranking};
+use crate::model::sequence::Svm;
+
+/// The costs to choose from, for all examples together. Each fit starts from the one before.
+const COSTS: [f64; 8] = [0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0];
+const MAX_PASSES: usize = 50;
+/// A fit ends when no example's margin is further than this from where it should be.
+const TOLERANCE: f32 = 0.01;
+
+struct Row {
+    seen: Vec<u32>,
+    /// 1 for a converter, else -1.
+    sign: f32,
+    /// Its share of the loss.
+    share: f64,
+    dual: f32,
+}
+
+/// The SVM, among those of each cost, that ranks `checks` best.
+pub fn fit(signals: usize, examples: &[Example], checks: &[Example], rng: &mut impl Rng) -> Svm {
+    let totals = class_weights(examples, 0);
+    let row = |example: &Example| {
+        let label = example.labels[0];
+        Row {
+            seen: example.input.ever_seen(),
+            sign: if label.converted { 1.0 } else { -1.0 },
+            share: f64::from(label.weight) / (2.0 * totals[usize::from(label.converted)]),
+            dual: 0.0,
+        }
+    };
+    let mut rows: Vec<_> = examples.iter().map(row).collect();
+    let mut svm = Svm { weights: vec![0.0; signals], bias: 0.0 };
+    let mut best: Option<(Svm, f64)> = None;
+    for cost in COSTS {
+        for _ in 0..MAX_PASSES {
+            rows.shuffle(rng);
+            if improve(&mut svm, &mut rows, cost) < TOLERANCE {
+                break;
+            }
+        }
+        let auc = auc(&svm, checks);
+        if best.as_ref().is_none_or(|&(_, best)| auc > best) {
+            best = Some((svm.clone(), auc));
+        }
+    }
+    best.map_or(svm, |(svm, _)| svm)
+}
+
+/// One pass over the rows. Returns the largest fault that it met.
+fn improve(svm: &mut Svm, rows: &mut [Row], cost: f64) -> f32 {
+    let mut largest = 0.0_f32;
+    for row in rows {
+        let softness = (0.5 / (cost * row.share)) as f32;
+        let slope = row.sign * svm.margin(&row.seen) - 1.0 + softness * row.dual;
+        let curvature = row.seen.len() as f32 + 1.0 + softness;
+        let change = (-slope / curvature).max(-row.dual);
+        row.dual += change;
+        svm.bias += row.sign * change;
+        for &signal in &row.seen {
+            svm.weights[signal as usize] += row.sign * change;
+        }
+        largest = largest.max((change * curvature).abs());
+    }
+    largest
+}
+
+fn auc(svm: &Svm, examples: &[Example]) -> f64 {
+    let predictions = examples.iter().map(|example| Prediction {
+        probability: 1.0 / (1.0 + f64::from(-svm.margin(&example.input.ever_seen())).exp()),
+        converts: example.labels[0].converted,
+        weight: example.labels[0].weight.into(),
+        person: 0,
+    });
+    Ranking::new(predictions).metrics(Draws::ONCE).auc
+}
