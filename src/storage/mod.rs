@@ -3,6 +3,8 @@
 //! Nothing here knows what a record or a chunk means; that is the [`State`]'s business.
 //! `docs/durability.md` states the promise and `docs/formats/` the layouts.
 
+pub mod batch;
+pub mod bytes;
 pub mod disk;
 mod error;
 mod files;

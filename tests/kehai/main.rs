@@ -5,3 +5,5 @@ mod model;
 mod report;
 mod sequence;
 mod storage;
+mod store;
+mod support;

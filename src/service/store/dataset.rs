@@ -1,0 +1,62 @@
+//! Copying one site out of the store, to learn from.
+
+use super::{Store, links::Links, record::Record, shards::SHARDS};
+use crate::domain::{
+    dataset::{Dataset, Part, Person},
+    history::{History, OwnedHistory},
+    stable_hash,
+    time::Millis,
+    timeline::TimelineReader,
+};
+
+/// The share of people to copy. Each one copied stands for those left out.
+#[derive(Clone, Copy, Debug)]
+pub struct Sampling {
+    pub converters: f64,
+    pub others: f64,
+}
+
+impl Sampling {
+    pub const EVERYONE: Self = Self { converters: 1.0, others: 1.0 };
+}
+
+impl Store {
+    /// `reader` is over this store's names for its site.
+    pub fn dataset(&self, reader: TimelineReader, sampling: Sampling) -> Dataset {
+        let (site, hold) = (self.site(&reader.site.name).id, reader.names.hold());
+        let mut people = Vec::new();
+        let mut offer = |user: &str, parts: &[(Millis, History<'_>)]| {
+            let converts = parts.iter().any(|(_, history)| {
+                !history.conversions.is_empty()
+                    || history.views.iter().any(|view| reader.converts(view.symbol()))
+            });
+            let share = if converts { sampling.converters } else { sampling.others };
+            let key = stable_hash(&[user]);
+            // Not drawn from the key, which training and backtests draw from too.
+            if share >= 1.0 || (stable_hash(&["sample", user]) as f64) < share * u64::MAX as f64 {
+                let part =
+                    |&(linked_at, history)| Part { linked_at, history: OwnedHistory::new(history) };
+                let parts = parts.iter().map(part).collect();
+                people.push(Person { key, weight: share.min(1.0).recip() as f32, parts });
+            }
+        };
+        let mut linked_users = Vec::new();
+        for shard in 0..SHARDS {
+            self.users.scan(shard, |record: &Record| {
+                match record.histories().find(|&(known, ..)| known == site) {
+                    Some((_, history, false)) => offer(record.id(), &[(Millis::MIN, history)]),
+                    Some(_) if Links::All.owner(record, site).is_none() => {
+                        linked_users.push(record.id().to_owned());
+                    }
+                    _ => {}
+                }
+            });
+            for user in linked_users.drain(..) {
+                let members = self.members(&user, site, Links::All, usize::MAX);
+                let parts = members.iter().map(|m| (m.linked_at, m.record.history(site)));
+                offer(&user, &parts.collect::<Vec<_>>());
+            }
+        }
+        Dataset::new(reader, hold, people)
+    }
+}

@@ -1,0 +1,176 @@
+//! The map from ids to records.
+//!
+//! It is split into many small tables, so that growing or scanning one never holds up a score for
+//! long. Each record is its own key, which saves an allocation per user.
+
+use std::{
+    hash::{BuildHasher, Hasher, RandomState},
+    hint::black_box,
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+use foldhash::{SharedSeed, quality::FoldHasher};
+use hashbrown::{HashTable, hash_table::Entry};
+use parking_lot::RwLock;
+use smallvec::SmallVec;
+
+use super::record::Record;
+
+pub const SHARDS: usize = 4096;
+/// About as many cache misses as a processor can have in flight.
+pub const PREFETCH_IDS: usize = 32;
+
+type Table = HashTable<Record>;
+
+pub struct Shards {
+    tables: Box<[RwLock<Table>]>,
+    /// Secret, because visitors choose their ids. A snapshot keeps it, and so loads table by table.
+    seed: OnceLock<(u64, SharedSeed)>,
+    totals: [AtomicUsize; 3],
+}
+
+/// Users, events and bytes.
+type Totals = [usize; 3];
+
+fn totals_of(record: &Record) -> Totals {
+    if record.is_empty() { [0; 3] } else { [1, record.events(), record.heap_bytes()] }
+}
+
+impl Default for Shards {
+    fn default() -> Self {
+        let tables = (0..SHARDS).map(|_| RwLock::default()).collect();
+        Self { tables, seed: OnceLock::new(), totals: Default::default() }
+    }
+}
+
+impl Shards {
+    pub fn count(&self) -> usize {
+        self.totals[0].load(Relaxed)
+    }
+
+    pub fn events(&self) -> usize {
+        self.totals[1].load(Relaxed)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.totals[2].load(Relaxed)
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.seeds().0
+    }
+
+    /// Has no effect once an id has been hashed.
+    pub fn adopt_seed(&self, seed: u64) {
+        self.seed.get_or_init(|| (seed, SharedSeed::from_u64(seed)));
+    }
+
+    /// Does not queue behind a writer who is waiting for a scan.
+    pub fn read<R>(&self, id: &str, read: impl FnOnce(&Record) -> R) -> Option<R> {
+        let hash = self.hash(id.as_bytes());
+        let table = self.table(hash).read_recursive();
+        table.find(hash, |record| record.id_bytes() == id.as_bytes()).map(read)
+    }
+
+    /// Edits the id's record, which starts empty if there is none and goes if it ends empty.
+    pub fn edit<R>(&self, id: &str, edit: impl FnOnce(&mut Record) -> R) -> R {
+        let hash = self.hash(id.as_bytes());
+        let mut table = self.table(hash).write();
+        let allocated = table.allocation_size();
+        let entry = table.entry(
+            hash,
+            |record| record.id_bytes() == id.as_bytes(),
+            |r| self.hash(r.id_bytes()),
+        );
+        let mut entry = entry.or_insert_with(|| Record::new(id));
+        let mut before = totals_of(entry.get());
+        let result = edit(entry.get_mut());
+        let mut after = totals_of(entry.get());
+        if entry.get().is_empty() {
+            entry.remove();
+        }
+        before[2] += allocated;
+        after[2] += table.allocation_size();
+        self.account(before, after);
+        result
+    }
+
+    pub fn insert(&self, record: Record) {
+        let hash = self.hash(record.id_bytes());
+        let mut table = self.table(hash).write();
+        let allocated = table.allocation_size();
+        let is_same = |known: &Record| known.id_bytes() == record.id_bytes();
+        if let Entry::Vacant(place) = table.entry(hash, is_same, |r| self.hash(r.id_bytes())) {
+            self.account([0; 3], totals_of(&record));
+            place.insert(record);
+        }
+        self.account([0, 0, allocated], [0, 0, table.allocation_size()]);
+    }
+
+    /// Fetches the ids' records into the cache together. One lookup after another would wait for
+    /// each miss in turn, because taking a lock waits for the loads before it.
+    pub fn prefetch<'a>(&self, ids: impl Iterator<Item = &'a str>) {
+        let hashes: SmallVec<[u64; PREFETCH_IDS]> =
+            ids.map(|id| self.hash(id.as_bytes())).collect();
+        let tables: SmallVec<[_; PREFETCH_IDS]> =
+            hashes.iter().map(|&hash| self.table(hash).try_read_recursive()).collect();
+        let records: SmallVec<[_; PREFETCH_IDS]> = tables
+            .iter()
+            .zip(hashes)
+            .map(|(table, hash)| table.as_ref()?.find(hash, |_| true))
+            .collect();
+        black_box(records.iter().flatten().fold(0, |sum, record| sum ^ record.touch()));
+    }
+
+    /// Visits one shard's records, holding up that shard's writers meanwhile.
+    pub fn scan(&self, shard: usize, visit: impl FnMut(&Record)) {
+        self.tables[shard].read().iter().for_each(visit);
+    }
+
+    /// Edits each record of one shard, and gives back the memory that this frees.
+    pub fn edit_all(&self, shard: usize, mut edit: impl FnMut(&mut Record)) {
+        let mut table = self.tables[shard].write();
+        let allocated = table.allocation_size();
+        table.retain(|record| {
+            let before = totals_of(record);
+            edit(record);
+            record.shrink();
+            self.account(before, totals_of(record));
+            !record.is_empty()
+        });
+        if table.len() <= table.capacity() / 4 {
+            table.shrink_to_fit(|record| self.hash(record.id_bytes()));
+        }
+        self.account([0, 0, allocated], [0, 0, table.allocation_size()]);
+    }
+
+    fn account(&self, before: Totals, after: Totals) {
+        for ((total, before), after) in self.totals.iter().zip(before).zip(after) {
+            if after != before {
+                total.fetch_add(after.wrapping_sub(before), Relaxed);
+            }
+        }
+    }
+
+    fn seeds(&self) -> &(u64, SharedSeed) {
+        self.seed.get_or_init(|| {
+            let seed = RandomState::new().hash_one(());
+            (seed, SharedSeed::from_u64(seed))
+        })
+    }
+
+    fn hash(&self, id: &[u8]) -> u64 {
+        let (seed, shared) = self.seeds();
+        let mut hasher = FoldHasher::with_seed(*seed, shared);
+        hasher.write(id);
+        hasher.finish()
+    }
+
+    /// The tables use a hash's lowest and highest bits, so the shard comes from the middle.
+    fn table(&self, hash: u64) -> &RwLock<Table> {
+        &self.tables[(hash >> 32) as usize % SHARDS]
+    }
+}

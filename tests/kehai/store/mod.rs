@@ -1,0 +1,3 @@
+//! Histories, features and links, below HTTP.
+
+mod features;
