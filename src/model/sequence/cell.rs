@@ -1,10 +1,10 @@
 //! One direction of the LSTM over one person's days, forwards and backwards.
 //!
-//! The four gates are, in order: input, forget, candidate, output.
+//! The four gates are, in order: input (`admit`), forget (`keep`), candidate and output (`emit`).
 
-use multiversion::multiversion;
+use fearless_simd::Simd;
 
-use super::row::{Row, WIDTH, ZERO, add, add_scaled_four, row, sigmoid, tanh};
+use super::row::{Row, Vector, WIDTH, ZERO};
 
 /// Rows in one direction's weights: four gates for each input and state element, then the biases.
 pub const CELL_ROWS: usize = 4 * (2 * WIDTH + 1);
@@ -12,7 +12,7 @@ pub const CELL_ROWS: usize = 4 * (2 * WIDTH + 1);
 pub const FORGET_BIAS_ROW: usize = 4 * 2 * WIDTH + 1;
 
 /// How many steps' weight gradients are summed in one pass; so many fit the fastest cache.
-const BLOCK_STEPS: usize = 32;
+const BLOCK_STEPS: usize = 48;
 /// Smaller gradients are dropped before they decay into subnormal numbers, which are slow.
 const NEGLIGIBLE: f32 = 1e-20;
 
@@ -23,19 +23,14 @@ type Gates = [Row; 4];
 pub struct Cell([Gates; 2 * WIDTH + 1]);
 
 /// What one day's step computed, kept for the backward pass.
+#[derive(Clone, Copy)]
 #[repr(align(64))]
 pub struct Step {
-    input: Row,
+    /// The input and the previous state.
+    sources: [Row; 2],
+    /// The backward pass replaces these with their gradients.
     gates: Gates,
     memory: Row,
-    pub state: Row,
-}
-
-/// One step's share of the weights' gradient: its input and previous state, times `gates`.
-#[repr(align(64))]
-struct Share {
-    sources: [Row; 2],
-    gates: Gates,
 }
 
 impl Cell {
@@ -46,17 +41,41 @@ impl Cell {
         cell
     }
 
-    /// The steps for `inputs`, taken in their order.
-    pub fn run(&self, inputs: &[Row]) -> Vec<Step> {
-        run(self, inputs)
+    /// Replaces each input with the state after it.
+    #[inline(always)]
+    pub fn run<S: Simd>(&self, simd: S, rows: &mut [Row]) -> Vec<Step> {
+        let mut steps = Vec::with_capacity(rows.len());
+        let mut memory = Vector::splat(simd, 0.0);
+        let mut step = Step { sources: [ZERO; 2], gates: [ZERO; 4], memory: ZERO };
+        for row in rows {
+            step.sources[0] = *row;
+            let mut sums = load(simd, &self.0[2 * WIDTH]);
+            for (&source, weights) in step.sources.as_flattened().iter().zip(&self.0) {
+                sums = plus_scaled(sums, [source; 4], load(simd, weights));
+            }
+            let gates = [sums[0].sigmoid(), sums[1].sigmoid(), sums[2].tanh(), sums[3].sigmoid()];
+            let [admit, keep, candidate, emit] = gates;
+            memory = keep * memory + admit * candidate;
+            store(gates, &mut step.gates);
+            memory.store(&mut step.memory);
+            steps.push(step);
+            let state = emit * memory.tanh();
+            state.store(row);
+            state.store(&mut step.sources[1]);
+        }
+        steps
     }
 
     /// Each gate's input and state matrices transposed, as the backward pass reads them.
     fn transposed(&self) -> Box<Self> {
         let mut flipped = Self::new(&[]);
-        for (source, gates) in flipped.0[..2 * WIDTH].iter_mut().enumerate() {
+        for (source, gates) in self.0[..2 * WIDTH].iter().enumerate() {
             let (first, column) = (source - source % WIDTH, source % WIDTH);
-            *gates = [0, 1, 2, 3].map(|gate| row(|i| self.0[first + i][gate][column]));
+            for (gate, weights) in gates.iter().enumerate() {
+                for (target, &weight) in flipped.0[first..].iter_mut().zip(weights) {
+                    target[gate][column] = weight;
+                }
+            }
         }
         flipped
     }
@@ -66,111 +85,106 @@ impl Cell {
 pub struct Backward {
     transposed: Box<Cell>,
     gradient: Box<Cell>,
-    pending: Vec<Share>,
+    /// Steps that hold their gates' gradients, and are not yet in `gradient`.
+    pending: Vec<Step>,
 }
 
 impl Backward {
     pub fn new(cell: &Cell) -> Self {
-        Self {
-            transposed: cell.transposed(),
-            gradient: Cell::new(&[]),
-            pending: Vec::with_capacity(BLOCK_STEPS),
-        }
+        Self { transposed: cell.transposed(), gradient: Cell::new(&[]), pending: Vec::new() }
     }
 
     /// Replaces the gradient of each step's state with the gradient of its input.
-    pub fn run(&mut self, steps: &[Step], gradients: &mut [Row]) {
-        run_backward(self, steps, gradients);
+    #[inline(always)]
+    pub fn run<S: Simd>(&mut self, simd: S, steps: &[Step], gradients: &mut [Row]) {
+        if self.pending.len() >= BLOCK_STEPS {
+            self.add_pending(simd);
+        }
+        let start = self.pending.len();
+        self.pending.extend_from_slice(steps);
+        let steps = &mut self.pending[start..];
+        let (zero, one) = (Vector::splat(simd, 0.0), Vector::splat(simd, 1.0));
+        let (mut d_memory, mut d_state) = (zero, zero);
+        for (index, gradient) in gradients.iter_mut().enumerate().rev() {
+            let old_memory = Vector::load(simd, steps[..index].last().map_or(&ZERO, |s| &s.memory));
+            let step = &mut steps[index];
+            let [admit, keep, candidate, emit] = load(simd, &step.gates);
+            let squashed = Vector::load(simd, &step.memory).tanh();
+            d_state = (d_state + Vector::load(simd, gradient)).flushed(NEGLIGIBLE);
+            d_memory = d_memory + d_state * (emit * (one - squashed * squashed));
+            let d_gates = [
+                d_memory * (candidate * admit * (one - admit)),
+                d_memory * (old_memory * keep * (one - keep)),
+                d_memory * (admit * (one - candidate * candidate)),
+                d_state * (squashed * emit * (one - emit)),
+            ];
+            store(d_gates, &mut step.gates);
+            d_memory = (d_memory * keep).flushed(NEGLIGIBLE);
+            d_state = through(simd, &self.transposed.0[WIDTH..2 * WIDTH], &step.gates);
+            through(simd, &self.transposed.0[..WIDTH], &step.gates).store(gradient);
+        }
     }
 
     /// The gradient of the weights, in the layout that `Cell::new` reads.
-    pub fn finish(mut self) -> Vec<Row> {
-        add_shares(&mut self.gradient, &self.pending);
+    #[inline(always)]
+    pub fn finish<S: Simd>(mut self, simd: S) -> Vec<Row> {
+        self.add_pending(simd);
         self.gradient.0.as_flattened().to_vec()
     }
-}
 
-#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-fn run(cell: &Cell, inputs: &[Row]) -> Vec<Step> {
-    let mut steps = Vec::with_capacity(inputs.len());
-    let (mut memory, mut state) = (ZERO, ZERO);
-    for input in inputs {
-        let mut sums = cell.0[2 * WIDTH];
-        for (&value, weights) in [*input, state].as_flattened().iter().zip(&cell.0) {
-            add_scaled_four(&mut sums, [value; 4], weights.each_ref());
+    #[inline(always)]
+    fn add_pending<S: Simd>(&mut self, simd: S) {
+        for block in self.pending.chunks(BLOCK_STEPS) {
+            for (index, gates) in self.gradient.0.iter_mut().enumerate() {
+                let mut sums = load(simd, gates);
+                for step in block {
+                    // After the sources come the biases, whose source is always 1.
+                    let source = *step.sources.as_flattened().get(index).unwrap_or(&1.0);
+                    sums = plus_scaled(sums, [source; 4], load(simd, &step.gates));
+                }
+                store(sums, gates);
+            }
         }
-        let [admit, keep, candidate, emit] = &sums;
-        let gates = [sigmoid(admit), sigmoid(keep), tanh(candidate), sigmoid(emit)];
-        let [admit, keep, candidate, emit] = &gates;
-        memory = row(|i| keep[i] * memory[i] + admit[i] * candidate[i]);
-        let squashed = tanh(&memory);
-        state = row(|i| emit[i] * squashed[i]);
-        steps.push(Step { input: *input, gates, memory, state });
+        self.pending.clear();
     }
-    steps
-}
-
-#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-fn run_backward(backward: &mut Backward, steps: &[Step], gradients: &mut [Row]) {
-    let (mut d_memory, mut d_state) = (ZERO, ZERO);
-    for (index, (step, gradient)) in steps.iter().zip(gradients).enumerate().rev() {
-        let (old_memory, old_state) = match steps[..index].last() {
-            Some(before) => (&before.memory, &before.state),
-            None => (&ZERO, &ZERO),
-        };
-        let [admit, keep, candidate, emit] = &step.gates;
-        let squashed = tanh(&step.memory);
-        d_state = significant(row(|i| d_state[i] + gradient[i]));
-        d_memory = row(|i| d_memory[i] + d_state[i] * emit[i] * (1.0 - squashed[i] * squashed[i]));
-        let gates = [
-            row(|i| d_memory[i] * candidate[i] * admit[i] * (1.0 - admit[i])),
-            row(|i| d_memory[i] * old_memory[i] * keep[i] * (1.0 - keep[i])),
-            row(|i| d_memory[i] * admit[i] * (1.0 - candidate[i] * candidate[i])),
-            row(|i| d_state[i] * squashed[i] * emit[i] * (1.0 - emit[i])),
-        ];
-        d_memory = significant(row(|i| d_memory[i] * keep[i]));
-        *gradient = through(&backward.transposed.0[..WIDTH], &gates);
-        d_state = through(&backward.transposed.0[WIDTH..2 * WIDTH], &gates);
-
-        let sources = [step.input, *old_state];
-        backward.pending.push(Share { sources, gates });
-        if backward.pending.len() == BLOCK_STEPS {
-            add_shares(&mut backward.gradient, &backward.pending);
-            backward.pending.clear();
-        }
-    }
-}
-
-#[inline(always)]
-fn significant(d: Row) -> Row {
-    row(|i| if d[i].abs() < NEGLIGIBLE { 0.0 } else { d[i] })
 }
 
 /// The gates' gradient, carried back through a transposed matrix.
 #[inline(always)]
-fn through(transposed: &[Gates], gates: &Gates) -> Row {
-    let mut sums = [ZERO; 4];
+fn through<S: Simd>(simd: S, transposed: &[Gates], d_gates: &Gates) -> Vector<S> {
+    let mut sums = [Vector::splat(simd, 0.0); 4];
     for (i, weights) in (0..WIDTH).zip(transposed) {
-        let scales = [gates[0][i], gates[1][i], gates[2][i], gates[3][i]];
-        add_scaled_four(&mut sums, scales, weights.each_ref());
+        let scales = [d_gates[0][i], d_gates[1][i], d_gates[2][i], d_gates[3][i]];
+        sums = plus_scaled(sums, scales, load(simd, weights));
     }
-    row(|i| (sums[0][i] + sums[1][i]) + (sums[2][i] + sums[3][i]))
+    (sums[0] + sums[1]) + (sums[2] + sums[3])
 }
 
-#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-fn add_shares(gradient: &mut Cell, shares: &[Share]) {
-    let [weights @ .., biases] = &mut gradient.0;
-    for (source, gates) in weights.iter_mut().enumerate() {
-        let mut sums = *gates;
-        for share in shares {
-            let value = share.sources.as_flattened()[source];
-            add_scaled_four(&mut sums, [value; 4], share.gates.each_ref());
-        }
-        *gates = sums;
-    }
-    for share in shares {
-        for (bias, gate) in biases.iter_mut().zip(&share.gates) {
-            add(bias, gate);
-        }
-    }
+// These are written out, since `array::map` would not be inlined.
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, [a, b, c, d]: &Gates) -> [Vector<S>; 4] {
+    [Vector::load(simd, a), Vector::load(simd, b), Vector::load(simd, c), Vector::load(simd, d)]
+}
+
+#[inline(always)]
+fn store<S: Simd>(vectors: [Vector<S>; 4], [a, b, c, d]: &mut Gates) {
+    vectors[0].store(a);
+    vectors[1].store(b);
+    vectors[2].store(c);
+    vectors[3].store(d);
+}
+
+#[inline(always)]
+fn plus_scaled<S: Simd>(
+    sums: [Vector<S>; 4],
+    scales: [f32; 4],
+    terms: [Vector<S>; 4],
+) -> [Vector<S>; 4] {
+    [
+        sums[0].plus_scaled(scales[0], terms[0]),
+        sums[1].plus_scaled(scales[1], terms[1]),
+        sums[2].plus_scaled(scales[2], terms[2]),
+        sums[3].plus_scaled(scales[3], terms[3]),
+    ]
 }

@@ -3,6 +3,7 @@
 //! A `reader` turns a timeline into an `input`, by the model's `vocabulary`. The `network` is candle
 //! code around two kinds of custom operation, `recurrence` and `pooling`.
 
+mod attention;
 mod cell;
 mod input;
 mod network;

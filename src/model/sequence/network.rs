@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use candle_core::{Device, Result, Tensor, bail};
+use fearless_simd::{Level, dispatch};
 use rand::Rng;
 use rand_distr::StandardNormal;
 
+use super::attention::{pairs, shares};
 use super::cell::{CELL_ROWS, FORGET_BIAS_ROW};
 use super::input::{GOAL_FEATURES, Input};
-use super::pooling::{Attend, LastState, Spans, attention, pairs};
+use super::pooling::{Attend, LastState, Spans};
 use super::recurrence::Recurrence;
 use super::row::WIDTH;
 use super::tensor::with_rows;
@@ -106,7 +108,9 @@ impl Network {
     pub fn attention(&self, person: &Arc<Input>, goal: usize) -> Result<Vec<f32>> {
         let query = with_rows(&self.queries()?.get(goal)?, |query| Ok(pairs(query)[0]))?;
         let states = self.states(std::slice::from_ref(person))?;
-        with_rows(&states, |states| Ok(attention(pairs(states), &query)))
+        with_rows(&states, |states| {
+            Ok(dispatch!(Level::new(), simd => shares(simd, pairs(states), &query)))
+        })
     }
 
     fn weight(&self, name: &str) -> Result<&Tensor> {

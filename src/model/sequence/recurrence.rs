@@ -6,11 +6,11 @@
 use std::sync::{Arc, OnceLock};
 
 use candle_core::{CpuStorage, CustomOp2, Layout, Result, Shape, Tensor, bail};
-use multiversion::multiversion;
+use fearless_simd::{Level, Simd, dispatch};
 
 use super::cell::{Backward, CELL_ROWS, Cell, Step};
 use super::input::Input;
-use super::row::{Row, WIDTH, ZERO, add};
+use super::row::{Row, Vector, WIDTH, ZERO};
 use super::tensor::{gradient_of, output, rows, with_rows};
 
 pub struct Recurrence {
@@ -46,12 +46,11 @@ impl CustomOp2 for Recurrence {
             let cell = Cell::new(weights);
             let mut slots = states.iter_mut().skip(direction).step_by(directions);
             let run = |person: &Arc<Input>| {
-                let mut inputs = embed(embeddings, person);
-                orient(&mut inputs, direction);
-                let steps = cell.run(&inputs);
-                let mut by_day: Vec<&Row> = steps.iter().map(|step| &step.state).collect();
-                orient(&mut by_day, direction);
-                for (state, slot) in by_day.into_iter().zip(&mut slots) {
+                let mut rows = dispatch!(Level::new(), simd => embed(simd, embeddings, person));
+                orient(&mut rows, direction);
+                let steps = dispatch!(Level::new(), simd => cell.run(simd, &mut rows));
+                orient(&mut rows, direction);
+                for (state, slot) in rows.iter().zip(&mut slots) {
                     *slot = *state;
                 }
                 steps
@@ -85,13 +84,13 @@ impl CustomOp2 for Recurrence {
                     let mut gradients: Vec<Row> =
                         (&mut d_states).take(steps.len()).copied().collect();
                     orient(&mut gradients, direction);
-                    backward.run(steps, &mut gradients);
+                    dispatch!(Level::new(), simd => backward.run(simd, steps, &mut gradients));
                     orient(&mut gradients, direction);
-                    spread(&mut d_embeddings, person, &gradients);
+                    dispatch!(Level::new(), simd => spread(simd, &mut d_embeddings, person, &gradients));
                 }
                 Ok(())
             })?;
-            d_cells.extend(backward.finish());
+            d_cells.extend(dispatch!(Level::new(), simd => backward.finish(simd)));
         }
         Ok((gradient_of(embeddings, d_embeddings)?, gradient_of(cells, d_cells)?))
     }
@@ -105,25 +104,26 @@ fn orient<T>(days: &mut [T], direction: usize) {
 }
 
 /// Each day's input: the sum of its signals' embeddings.
-#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-fn embed(embeddings: &[Row], person: &Input) -> Vec<Row> {
-    let mut inputs = Vec::with_capacity(person.day_count());
-    for signals in person.days() {
-        let mut input = ZERO;
+#[inline(always)]
+fn embed<S: Simd>(simd: S, embeddings: &[Row], person: &Input) -> Vec<Row> {
+    let mut inputs = vec![ZERO; person.day_count()];
+    for (signals, input) in person.days().zip(&mut inputs) {
+        let mut sum = Vector::splat(simd, 0.0);
         for &signal in signals {
-            add(&mut input, &embeddings[signal as usize]);
+            sum = sum + Vector::load(simd, &embeddings[signal as usize]);
         }
-        inputs.push(input);
+        sum.store(input);
     }
     inputs
 }
 
 /// The gradient of `embed`.
-#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-fn spread(d_embeddings: &mut [Row], person: &Input, d_inputs: &[Row]) {
+#[inline(always)]
+fn spread<S: Simd>(simd: S, d_embeddings: &mut [Row], person: &Input, d_inputs: &[Row]) {
     for (signals, d_input) in person.days().zip(d_inputs) {
+        let d_input = Vector::load(simd, d_input);
         for &signal in signals {
-            add(&mut d_embeddings[signal as usize], d_input);
+            d_input.add_to(&mut d_embeddings[signal as usize]);
         }
     }
 }
