@@ -11,6 +11,7 @@ mod files;
 mod frame;
 mod journal;
 mod log;
+pub mod models;
 mod recovery;
 pub mod snapshot;
 mod snapshotter;

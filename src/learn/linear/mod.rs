@@ -1,0 +1,86 @@
+//! Trains the two logistic kinds.
+
+mod fit;
+mod sessions;
+mod tune;
+
+use self::tune::{Tuned, Tuner};
+use super::calibrate::{calibration, quality, score};
+use super::moments::Moment;
+use super::split::Split;
+use super::train::{Fitted, Run, Task};
+use crate::domain::site::DEFAULT_LOOKBACK;
+use crate::domain::time::DAY;
+use crate::model::linear::{Definition, Linear, Phase, Recipe, Vocabulary};
+use crate::model::{Predictor, RawScorer};
+
+/// The default kind: a set of weights for each phase, fitted to the horizon itself.
+pub(super) fn logistic<'a>(run: &Run<'a>, task: &Task<'a>, progress: &dyn Fn(f64)) -> Fitted {
+    let moments = &task.sample.moments;
+    let split = Split::of(moments, run.study.horizon);
+    let groups = Phase::BOTH.map(|phase| those(moments, |moment| moment.phase == phase));
+    let definition = definition(run, Recipe::Moments, run.census.vocabulary(0));
+    let Tuned { trial, refitted } =
+        tuner(run, task, split, progress).tune(definition, groups.into());
+    let later = score(
+        &run.study,
+        those(moments, |moment| split.is_later(moment)),
+        &scorer(run, task, trial),
+        0,
+    );
+    Fitted { predictor: Predictor::Linear(refitted), goals: vec![(None, quality(&later, None))] }
+}
+
+/// The first paper's recipe, then calibrated to the horizon.
+pub(super) fn session_logistic<'a>(
+    run: &Run<'a>,
+    task: &Task<'a>,
+    progress: &dyn Fn(f64),
+) -> Fitted {
+    let (study, moments) = (&run.study, &task.sample.moments);
+    let days = ((study.coverage.end - study.coverage.start) / DAY) as usize;
+    let one_a_day = days.saturating_sub(study.coverage.missing_days().count()) as u32;
+    let pages = run.census.vocabulary(one_a_day).pages;
+    let definition =
+        definition(run, Recipe::Sessions, Vocabulary { pages, ..Vocabulary::default() });
+    let split = Split::of(moments, study.horizon);
+    let sessions = sessions::examples(study, task.symbol, definition.lookback.0);
+    let Tuned { trial, refitted } =
+        tuner(run, task, split, progress).tune(definition, vec![sessions]);
+
+    // The refitted model has seen every conversion, and would be calibrated as too sure of itself.
+    let trial = scorer(run, task, trial);
+    let earlier = score(study, those(moments, |moment| split.is_earlier(moment)), &trial, 0);
+    let later = score(study, those(moments, |moment| split.is_later(moment)), &trial, 0);
+    let quality = quality(&later, Some(&calibration(&earlier)));
+    let calibration = calibration(if quality.is_some() { &later } else { &earlier });
+    Fitted { predictor: Predictor::Linear(refitted), goals: vec![(Some(calibration), quality)] }
+}
+
+fn definition(run: &Run<'_>, recipe: Recipe, vocabulary: Vocabulary) -> Definition {
+    let lookback = run.lookback.unwrap_or(DEFAULT_LOOKBACK);
+    Definition { recipe, lookback, session_gap: run.study.settings().session_gap, vocabulary }
+}
+
+fn tuner<'s, 'a>(
+    run: &'s Run<'a>,
+    task: &'s Task<'a>,
+    split: Split,
+    progress: &'s dyn Fn(f64),
+) -> Tuner<'s, 'a> {
+    Tuner {
+        study: &run.study,
+        goal: &task.name,
+        split,
+        chooses_lookback: run.lookback.is_none(),
+        progress,
+    }
+}
+
+fn scorer(run: &Run<'_>, task: &Task<'_>, linear: Linear) -> RawScorer {
+    RawScorer::new(&Predictor::Linear(linear), &task.name, run.study.dataset.names().clone())
+}
+
+fn those<'a>(moments: &[Moment<'a>], keep: impl Fn(&Moment<'a>) -> bool) -> Vec<Moment<'a>> {
+    moments.iter().copied().filter(keep).collect()
+}

@@ -1,0 +1,58 @@
+//! The first paper's examples: one for each session, with three that do not convert for each that does.
+
+use rand::Rng;
+
+use crate::domain::features::Window;
+use crate::domain::names::Symbol;
+use crate::domain::time::Millis;
+use crate::domain::timeline::Timeline;
+use crate::learn::moments::Moment;
+use crate::learn::solver::Target;
+use crate::learn::study::Study;
+use crate::model::linear::{Phase, idle};
+
+const MIN_PAGE_VIEWS: usize = 2;
+const NEGATIVES_PER_POSITIVE: f64 = 3.0;
+
+pub(super) fn examples<'a>(study: &Study<'a>, goal: Symbol, lookback: Millis) -> Vec<Moment<'a>> {
+    let session_gap = study.settings().session_gap.0;
+    let mut sessions = Vec::new();
+    for &person in &study.people {
+        for (at, converts) in session_ends(&study.events(person), goal, session_gap) {
+            let timeline = study.dataset.timeline(person, at);
+            // A session that runs into a gap or the end of the log may have converted unseen.
+            let is_over = converts || study.coverage.covers(at..at + session_gap);
+            if is_over && Window::new(&timeline, goal, lookback).views.len() >= MIN_PAGE_VIEWS {
+                let target = Target { converts, weight: person.weight, offset: 0.0 };
+                sessions.push(Moment {
+                    person,
+                    at,
+                    idle: idle(&timeline),
+                    phase: Phase::Browsing,
+                    target,
+                });
+            }
+        }
+    }
+    let weight = |converts: bool| -> f64 {
+        let alike = sessions.iter().filter(|session| session.target.converts == converts);
+        alike.map(|session| f64::from(session.target.weight)).sum()
+    };
+    let kept_share = NEGATIVES_PER_POSITIVE * weight(true) / weight(false);
+    let mut random = study.random();
+    sessions.retain(|session| session.target.converts || random.random::<f64>() < kept_share);
+    sessions
+}
+
+/// For each session: the instant before its last conversion if it has one, or else its last view.
+fn session_ends(events: &Timeline<'_>, goal: Symbol, session_gap: Millis) -> Vec<(Millis, bool)> {
+    let views = events.views.iter().map(|view| (view.time(), false));
+    let mut times: Vec<_> =
+        views.chain(events.conversions_of(goal).map(|time| (time, true))).collect();
+    times.sort_unstable();
+    let end = |session: &[(Millis, bool)]| match session.iter().rfind(|(_, converts)| *converts) {
+        Some(&(time, _)) => (time - 1, true),
+        None => session[session.len() - 1],
+    };
+    times.chunk_by(|a, b| b.0 - a.0 <= session_gap).map(end).collect()
+}

@@ -1,0 +1,221 @@
+//! Moments at which a user is active, each labelled by a conversion within the horizon.
+//!
+//! Moments are spread evenly over the square root of the time since the last view, so that the
+//! seconds after a view are learned as well as the weeks after it. That depends only on the past,
+//! so it cannot bias a probability. Moments that convert are drawn more often than the rest, and
+//! so are those of busy users; each moment's weight undoes that.
+
+use std::ops::Range;
+
+use rand::Rng;
+use rand_chacha::ChaCha8Rng;
+
+use super::exposure;
+use super::solver::Target;
+use super::study::Study;
+use crate::domain::dataset::Person;
+use crate::domain::names::Symbol;
+use crate::domain::time::Millis;
+use crate::domain::timeline::Timeline;
+use crate::model::linear::Phase;
+
+/// How many converting moments the logistic kinds draw for each conversion, in each phase.
+pub const PER_CONVERSION: f64 = 6.0;
+/// Past this many in a phase, more would cost time and memory and teach next to nothing.
+const MAX_CONVERTING: f64 = 120_000.0;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Moment<'a> {
+    pub person: &'a Person,
+    pub at: Millis,
+    /// The time since the last page view.
+    pub idle: Millis,
+    pub phase: Phase,
+    /// Its offset allows for the days missing from its horizon.
+    pub target: Target,
+}
+
+impl<'a> Moment<'a> {
+    pub fn timeline(&self, study: &Study<'a>) -> Timeline<'a> {
+        study.dataset.timeline(self.person, self.at)
+    }
+}
+
+pub struct Sample<'a> {
+    /// By person, then by time. Each one's horizon has ended.
+    pub moments: Vec<Moment<'a>>,
+    /// The people who convert within the horizon of any moment, drawn or not.
+    pub converters: usize,
+}
+
+impl<'a> Sample<'a> {
+    pub fn draw(study: &Study<'a>, goal: Symbol, per_conversion: f64) -> Self {
+        let (mut totals, mut converters) = ([Totals::default(); 2], 0);
+        for person in &study.people {
+            let mut counted = [None; 2];
+            stretches(study, person, goal, |stretch| {
+                let (totals, counted) =
+                    (&mut totals[stretch.phase as usize], &mut counted[stretch.phase as usize]);
+                totals.length[stretch.stratum()] +=
+                    stretch.length() * stretch.favour * f64::from(person.weight);
+                if stretch.conversion > *counted {
+                    *counted = stretch.conversion;
+                    totals.conversions += 1.0;
+                }
+            });
+            converters += usize::from(counted != [None; 2]);
+        }
+
+        let mut random = study.random();
+        let mut walks = totals
+            .map(|totals| totals.steps(per_conversion).map(|step| Walk::new(step, &mut random)));
+        let (mut moments, mut waits) = (Vec::new(), [Vec::new(), Vec::new()]);
+        for &person in &study.people {
+            stretches(study, person, goal, |stretch| {
+                let walk = &mut walks[stretch.phase as usize][stretch.stratum()];
+                let target = Target {
+                    converts: stretch.conversion.is_some(),
+                    weight: (walk.step / stretch.favour) as f32,
+                    offset: 0.0,
+                };
+                walk.cross(&stretch, f64::from(person.weight), &mut random, |idle| {
+                    let at = stretch.last_view + idle;
+                    moments.push(Moment { person, at, idle, phase: stretch.phase, target });
+                    waits[stretch.phase as usize].extend(stretch.conversion.map(|time| time - at));
+                });
+            });
+        }
+        exposure::allow_for_gaps(&mut moments, waits, study);
+        Self { moments, converters }
+    }
+}
+
+/// The people among `moments` who convert.
+pub fn converters<'a, 'b: 'a>(moments: impl IntoIterator<Item = &'a Moment<'b>>) -> usize {
+    let mut last = None;
+    let converting = moments.into_iter().filter(|moment| moment.target.converts);
+    converting.filter(|moment| last.replace(moment.person.key) != Some(moment.person.key)).count()
+}
+
+/// Scales weights so that each person who converts counts for about one example, as they would
+/// if moments were independent. A ridge then means the same whatever the sampling.
+pub fn weigh_by_people(moments: &mut [Moment<'_>]) {
+    let weight = |converts: bool| -> f64 {
+        let alike = moments.iter().filter(|moment| moment.target.converts == converts);
+        alike.map(|moment| f64::from(moment.target.weight)).sum()
+    };
+    let scale = match converters(&*moments) {
+        0 => moments.len() as f64 / weight(false),
+        people => people as f64 / weight(true),
+    };
+    moments.iter_mut().for_each(|moment| moment.target.weight *= scale as f32);
+}
+
+/// Time after one view, in one phase, that has one label throughout.
+struct Stretch {
+    last_view: Millis,
+    idle: Range<Millis>,
+    phase: Phase,
+    /// The conversion within the horizon.
+    conversion: Option<Millis>,
+    /// How much more often than others its moments are drawn.
+    favour: f64,
+}
+
+impl Stretch {
+    fn length(&self) -> f64 {
+        (self.idle.end as f64).sqrt() - (self.idle.start as f64).sqrt()
+    }
+
+    fn stratum(&self) -> usize {
+        usize::from(self.conversion.is_some())
+    }
+}
+
+/// Cuts the time in which a person is active into stretches.
+fn stretches<'a>(
+    study: &Study<'a>,
+    person: &'a Person,
+    goal: Symbol,
+    mut each: impl FnMut(Stretch),
+) {
+    let (events, settings) = (study.events(person), study.settings());
+    let active = settings.active.min(settings.retention).0;
+    let mut conversions = events.conversions_of(goal).peekable();
+    for (index, view) in events.views.iter().enumerate() {
+        let last_view = view.time();
+        let next_view = events.views.get(index + 1).map_or(Millis::MAX, |next| next.time());
+        let end = next_view.min(last_view + active).min(study.last_moment() + 1);
+        let mut from = last_view.max(study.coverage.start);
+        while from < end {
+            while conversions.next_if(|&time| time <= from).is_some() {}
+            let (conversion, label_ends) = match conversions.peek() {
+                Some(&time) if time - from <= study.horizon => (Some(time), time),
+                Some(&time) => (None, time - study.horizon),
+                None => (None, end),
+            };
+            let phase = Phase::after(from - last_view, settings.session_gap.0);
+            let phase_ends =
+                if phase == Phase::Browsing { last_view + settings.session_gap.0 + 1 } else { end };
+            let to = end.min(label_ends).min(phase_ends);
+            // Most users leave after a view or two, and one of them is much like the next.
+            let favour = if conversion.is_some() { 1.0 } else { (index + 1).min(16) as f64 };
+            each(Stretch {
+                last_view,
+                idle: from - last_view..to - last_view,
+                phase,
+                conversion,
+                favour,
+            });
+            from = to;
+        }
+    }
+}
+
+/// One phase's stretches. Pairs are for those that do not convert, then those that do.
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    length: [f64; 2],
+    conversions: f64,
+}
+
+impl Totals {
+    /// The mean distance between moments.
+    fn steps(self, per_conversion: f64) -> [f64; 2] {
+        let converting = (per_conversion * self.conversions).clamp(1.0, MAX_CONVERTING);
+        let others = (10.0 * converting).clamp(1000.0, 50_000.0).max(3.0 * converting);
+        let steps = [self.length[0] / others, self.length[1] / converting];
+        [steps[0].max(steps[1]), steps[1]]
+    }
+}
+
+/// Walks along one stratum's stretches, laid end to end, and stops about once a step. That
+/// spreads moments over people more evenly than independent draws would.
+struct Walk {
+    step: f64,
+    ahead: f64,
+}
+
+impl Walk {
+    fn new(step: f64, random: &mut ChaCha8Rng) -> Self {
+        Self { step, ahead: step * random.random::<f64>() }
+    }
+
+    /// Gives the idle time at each stop. A person who stands for `people` is that much longer.
+    fn cross(
+        &mut self,
+        stretch: &Stretch,
+        people: f64,
+        random: &mut ChaCha8Rng,
+        mut stop: impl FnMut(Millis),
+    ) {
+        let (stretched, idle) = (stretch.favour * people, &stretch.idle);
+        let length = stretch.length() * stretched;
+        while self.ahead < length {
+            let root = (idle.start as f64).sqrt() + self.ahead / stretched;
+            stop(((root * root) as Millis).clamp(idle.start, idle.end - 1));
+            self.ahead += self.step * random.random_range(0.5..1.5);
+        }
+        self.ahead -= length;
+    }
+}
