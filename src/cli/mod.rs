@@ -2,8 +2,10 @@
 
 mod check;
 mod evaluate;
+mod export;
 mod models;
 mod push;
+pub mod source;
 mod train;
 
 use std::{io, path::PathBuf, process::ExitCode};
@@ -32,6 +34,8 @@ enum Command {
     Evaluate(evaluate::Args),
     /// Send logs to a running service
     Push(push::Args),
+    /// Print a service's events as a log
+    Export(export::Args),
     /// List the versions of each model, or go back one
     Models(models::Args),
     /// Check the configuration and models, and say what the files hold
@@ -56,6 +60,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Train(args) => train::run(args, config),
         Command::Evaluate(args) => evaluate::run(args, config),
         Command::Push(args) => push::run(args, config),
+        Command::Export(args) => export::run(args, config),
         Command::Models(args) => models::run(args, config),
         Command::Check(args) => check::run(args, config),
     }
