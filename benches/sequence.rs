@@ -46,7 +46,7 @@ fn example(rng: &mut impl Rng) -> Example {
     }
     input.goal_features = (0..GOALS).map(|_| rng.random()).collect();
     let labels = (0..GOALS).map(|_| Label { converted: rng.random(), weight: 1.0 });
-    Example { input: Arc::new(input), labels: labels.collect() }
+    Example { input: Arc::new(input), labels: labels.collect(), offset: 0.0 }
 }
 
 fn median<T>(runs: usize, mut run: impl FnMut() -> Result<T>) -> Result<Duration> {

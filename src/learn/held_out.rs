@@ -5,11 +5,11 @@
 use super::Refusal;
 use super::calibrate::{calibration, quality, score};
 use super::moments::Sample;
+use super::sequence::fit;
 use super::split::Split;
-use super::study::Study;
 use super::train::{Fitted, Run, Task};
 use crate::domain::dataset::Person;
-use crate::model::{Predictor, RawScorer, sequence};
+use crate::model::{Predictor, RawScorer};
 
 /// Fewer moments than the logistic kinds draw, since each takes far longer to score.
 const PER_CONVERSION: f64 = 3.0;
@@ -23,11 +23,12 @@ pub(super) fn sequence<'a>(
     let is_held_out = |person: &Person| person.key >> 28 & 3 == 0;
     let (learners, held_out) =
         (run.study.among(|person| !is_held_out(person)), run.study.among(is_held_out));
+    let fitted = fit(run, &learners, &held_out, tasks, &|share| progress(0.9 * share));
     let predictor =
-        Predictor::Sequence(fit(run, &learners, &held_out, tasks, &|share| progress(0.9 * share))?);
+        Predictor::Sequence(fitted.map_err(|error| Refusal::Failed(error.to_string()))?);
     let scorer = RawScorer::new(&predictor, &tasks[0].name, run.study.dataset.names().clone());
     let judge = |(goal, task): (usize, &Task<'a>)| {
-        let moments = Sample::draw(&held_out, task.symbol, PER_CONVERSION).moments;
+        let moments = Sample::draw(&held_out, &[task.symbol], PER_CONVERSION).moments;
         let split = Split::of(&moments, held_out.horizon);
         let scored = score(&held_out, moments, &scorer, goal);
         let earlier: Vec<_> =
@@ -37,14 +38,4 @@ pub(super) fn sequence<'a>(
         (Some(calibration(&scored)), quality(&later, Some(&calibration(&earlier))))
     };
     Ok(Fitted { goals: tasks.iter().enumerate().map(judge).collect(), predictor })
-}
-
-fn fit(
-    run: &Run<'_>,
-    _learners: &Study<'_>,
-    _held_out: &Study<'_>,
-    _tasks: &[Task<'_>],
-    _progress: &dyn Fn(f64),
-) -> Result<sequence::Predictor, Refusal> {
-    Err(Refusal::Failed(format!("{} cannot be trained yet", run.kind)))
 }

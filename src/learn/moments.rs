@@ -49,11 +49,12 @@ pub struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    pub fn draw(study: &Study<'a>, goal: Symbol, per_conversion: f64) -> Self {
+    /// A conversion for any of `goals` counts.
+    pub fn draw(study: &Study<'a>, goals: &[Symbol], per_conversion: f64) -> Self {
         let (mut totals, mut converters) = ([Totals::default(); 2], 0);
         for person in &study.people {
             let mut counted = [None; 2];
-            stretches(study, person, goal, |stretch| {
+            stretches(study, person, goals, |stretch| {
                 let (totals, counted) =
                     (&mut totals[stretch.phase as usize], &mut counted[stretch.phase as usize]);
                 totals.length[stretch.stratum()] +=
@@ -71,7 +72,7 @@ impl<'a> Sample<'a> {
             .map(|totals| totals.steps(per_conversion).map(|step| Walk::new(step, &mut random)));
         let (mut moments, mut waits) = (Vec::new(), [Vec::new(), Vec::new()]);
         for &person in &study.people {
-            stretches(study, person, goal, |stretch| {
+            stretches(study, person, goals, |stretch| {
                 let walk = &mut walks[stretch.phase as usize][stretch.stratum()];
                 let target = Target {
                     converts: stretch.conversion.is_some(),
@@ -136,12 +137,13 @@ impl Stretch {
 fn stretches<'a>(
     study: &Study<'a>,
     person: &'a Person,
-    goal: Symbol,
+    goals: &[Symbol],
     mut each: impl FnMut(Stretch),
 ) {
     let (events, settings) = (study.events(person), study.settings());
     let active = settings.active.min(settings.retention).0;
-    let mut conversions = events.conversions_of(goal).peekable();
+    let conversions = events.conversions.iter().filter(|c| goals.contains(&c.goal()));
+    let mut conversions = conversions.map(|c| c.time()).peekable();
     for (index, view) in events.views.iter().enumerate() {
         let last_view = view.time();
         let next_view = events.views.get(index + 1).map_or(Millis::MAX, |next| next.time());

@@ -162,7 +162,7 @@ impl<'a> Run<'a> {
         if span < least {
             return Err(Refusal::TooShort { span: Span(span), needed: Span(least), horizon });
         }
-        let sample = Sample::draw(&self.study, symbol, PER_CONVERSION);
+        let sample = Sample::draw(&self.study, &[symbol], PER_CONVERSION);
         if sample.converters < needed {
             return Err(Refusal::TooFewConverters { found: sample.converters, needed, horizon });
         }

@@ -60,6 +60,7 @@ pub fn fit(
     examples: &[Example],
     checks: &[Example],
     rng: &mut impl Rng,
+    progress: &dyn Fn(f64),
 ) -> Result<Network> {
     let mut average = Network::random(design, &base_log_odds(examples, design.goals), rng)?;
     let mut descent = Descent::new(&average)?;
@@ -76,6 +77,7 @@ pub fn fit(
             average =
                 blend(&average, descent.network(), 1.0 / AVERAGED_STEPS.min(step + 1) as f64)?;
         }
+        progress((round + 1) as f64 / MAX_ROUNDS as f64);
         let loss = total_loss(&average, checks)?;
         if loss < best_loss {
             (best, best_loss, best_round) = (average.clone(), loss, round);
@@ -92,6 +94,8 @@ pub fn log_loss(logits: &Tensor, batch: &[&Example]) -> Result<Tensor> {
     let table = |values| Tensor::from_vec(values, logits.shape(), &Device::Cpu);
     let converted = table(labels().map(|label| f32::from(label.converted)).collect())?;
     let weights = table(labels().map(|label| label.weight).collect())?;
+    let offsets = batch.iter().flat_map(|example| example.labels.iter().map(|_| example.offset));
+    let logits = (logits + table(offsets.collect())?)?;
     let softplus = (logits.relu()? + (logits.abs()?.neg()?.exp()? + 1.0)?.log()?)?;
     ((softplus - (logits * converted)?)? * weights)?.mean_all()
 }

@@ -2,7 +2,16 @@
 
 use std::sync::Arc;
 
-use crate::model::sequence::Input;
+use rand::seq::SliceRandom;
+
+use crate::domain::names::Symbol;
+use crate::learn::moments::{Moment, Sample, weigh_by_people};
+use crate::learn::study::Study;
+use crate::model::linear::Phase;
+use crate::model::sequence::{Input, Reader};
+
+/// How many converting moments are drawn for each conversion, in each phase.
+const PER_CONVERSION: f64 = 6.0;
 
 /// One person at one moment.
 #[derive(Clone, Debug)]
@@ -10,6 +19,8 @@ pub struct Example {
     pub input: Arc<Input>,
     /// One for each goal.
     pub labels: Vec<Label>,
+    /// Added to the logits, for the days that are missing from its horizon.
+    pub offset: f32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +28,51 @@ pub struct Label {
     /// Within the horizon after the moment.
     pub converted: bool,
     pub weight: f32,
+}
+
+/// Limits on one set of examples, which bound the time and memory of training.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub examples: usize,
+    pub bytes: usize,
+}
+
+/// Examples in random order. Their weights give each goal its true odds.
+pub fn draw(study: &Study<'_>, goals: &[Symbol], reader: &Reader, budget: Budget) -> Vec<Example> {
+    let sample = Sample::draw(study, goals, PER_CONVERSION).moments;
+    let mut moments = Vec::new();
+    for phase in Phase::BOTH {
+        let start = moments.len();
+        moments.extend(sample.iter().filter(|moment| moment.phase == phase));
+        weigh_by_people(&mut moments[start..]);
+    }
+    moments.shuffle(&mut study.random());
+    let mut bytes = 0;
+    let examples = moments.iter().map(|moment| example(study, moment, goals, reader));
+    let affordable = examples.take(budget.examples).take_while(|example| {
+        bytes += example.input.bytes();
+        bytes <= budget.bytes
+    });
+    affordable.collect()
+}
+
+fn example<'a>(
+    study: &Study<'a>,
+    moment: &Moment<'a>,
+    goals: &[Symbol],
+    reader: &Reader,
+) -> Example {
+    let events = study.events(moment.person);
+    let within_horizon = |time| moment.at < time && time <= moment.at + study.horizon;
+    let label = |&goal| Label {
+        converted: events.conversions_of(goal).any(within_horizon),
+        weight: moment.target.weight,
+    };
+    Example {
+        input: Arc::new(reader.read(&moment.timeline(study))),
+        labels: goals.iter().map(label).collect(),
+        offset: moment.target.offset,
+    }
 }
 
 /// The weight of the examples that do not convert for a goal, and of those that do.

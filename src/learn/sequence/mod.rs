@@ -1,6 +1,70 @@
-//! Trains the second paper's models.
+//! Fits the second paper's models. Calibration and percentiles follow, as for every kind.
 
 pub mod descent;
 pub mod example;
-pub mod svm;
-pub mod vocabulary;
+mod svm;
+mod vocabulary;
+
+use candle_core::{Result, bail};
+
+use self::example::{Budget, Example, class_weights};
+pub use self::vocabulary::history_warning;
+use super::study::Study;
+use super::train::{Run, Task};
+use crate::domain::site::DEFAULT_LOOKBACK;
+use crate::model::Kind;
+use crate::model::sequence::{Design, Method, Predictor, Reader};
+
+const LEARNING: Budget = Budget { examples: 80_000, bytes: 96 << 20 };
+const CHECKING: Budget = Budget { examples: 20_000, bytes: 16 << 20 };
+/// A network learns as if there were at most so many other examples for each that converts.
+const OTHERS_PER_CONVERTER: f64 = 5.0;
+
+/// Fits one predictor for `tasks` to `learners`. `held_out` only says when to stop, or which cost.
+pub(super) fn fit(
+    run: &Run<'_>,
+    learners: &Study<'_>,
+    held_out: &Study<'_>,
+    tasks: &[Task<'_>],
+    progress: &dyn Fn(f64),
+) -> Result<Predictor> {
+    if let Some(warning) = history_warning(run.study.settings()) {
+        tracing::warn!(site = run.study.dataset.site().name, "{warning}");
+    }
+    let goals: Vec<_> = tasks.iter().map(|task| task.name.clone()).collect();
+    let symbols: Vec<_> = tasks.iter().map(|task| task.symbol).collect();
+    let lookback = run.lookback.unwrap_or(DEFAULT_LOOKBACK);
+    let vocabulary = vocabulary::choose(&run.study, &run.census, lookback);
+    let reader = Reader::new(vocabulary.clone(), &goals, run.study.dataset.names().clone());
+    let mut examples = example::draw(learners, &symbols, &reader, LEARNING);
+    let mut checks = example::draw(held_out, &symbols, &reader, CHECKING);
+    if examples.is_empty() || checks.is_empty() {
+        bail!("there are too few users to hold some out; collect more, or train a logistic model")
+    }
+
+    let (signals, rng) = (vocabulary.size(), &mut learners.random());
+    let method = if run.kind == Kind::Svm {
+        Method::Svm(svm::fit(signals, &examples, &checks, rng))
+    } else {
+        let scale = rebalance(&mut examples, &mut checks);
+        let design = Design { signals, goals: goals.len(), attends: run.kind == Kind::Attention };
+        Method::Network(
+            descent::fit(design, &examples, &checks, rng, progress)?.shifted(scale.ln())?,
+        )
+    };
+    Ok(Predictor { vocabulary, goals, method })
+}
+
+/// Scales down the weight of not converting, which would otherwise swamp every batch. That only
+/// divides all odds by the scale, which is returned.
+fn rebalance(examples: &mut [Example], checks: &mut [Example]) -> f64 {
+    let odds = |goal| {
+        let [others, converters] = class_weights(examples, goal);
+        converters / others
+    };
+    let highest = (0..examples[0].labels.len()).map(odds).fold(0.0, f64::max);
+    let scale = (highest * OTHERS_PER_CONVERTER).clamp(1e-6, 1.0);
+    let labels = examples.iter_mut().chain(checks).flat_map(|example| &mut example.labels);
+    labels.filter(|label| !label.converted).for_each(|label| label.weight *= scale as f32);
+    scale
+}

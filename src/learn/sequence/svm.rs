@@ -6,6 +6,8 @@ use rand::seq::SliceRandom;
 
 use super::example::{Example, class_weights};
 use crate::learn::metrics::{Draws, Prediction, Ranking};
+use crate::learn::solver::{self, Design, Target, solve};
+use crate::model::curves::sigmoid;
 use crate::model::sequence::Svm;
 
 /// The costs to choose from, for all examples together. Each fit starts from the one before.
@@ -13,6 +15,8 @@ const COSTS: [f64; 8] = [0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0];
 const MAX_PASSES: usize = 50;
 /// A fit ends when no example's margin is further than this from where it should be.
 const TOLERANCE: f32 = 0.01;
+/// On the intercept, and on the slope's distance from 1.
+const PLATT_RIDGE: [f64; 2] = [0.01, 0.5];
 
 struct Row {
     seen: Vec<u32>,
@@ -23,7 +27,7 @@ struct Row {
     dual: f32,
 }
 
-/// The SVM, among those of each cost, that ranks `checks` best.
+/// The SVM, among those of each cost, that ranks `checks` best, Platt-scaled on them.
 pub fn fit(signals: usize, examples: &[Example], checks: &[Example], rng: &mut impl Rng) -> Svm {
     let totals = class_weights(examples, 0);
     let row = |example: &Example| {
@@ -50,7 +54,23 @@ pub fn fit(signals: usize, examples: &[Example], checks: &[Example], rng: &mut i
             best = Some((svm.clone(), auc));
         }
     }
-    best.map_or(svm, |(svm, _)| svm)
+    platt_scaled(best.map_or(svm, |(svm, _)| svm), checks)
+}
+
+/// Turns margins into log-odds. With few converters to go by, the slope stays near 1.
+fn platt_scaled(mut svm: Svm, examples: &[Example]) -> Svm {
+    let mut design = Design::new(2, 0);
+    for example in examples {
+        let (margin, label) = (svm.margin(&example.input.ever_seen()), example.labels[0]);
+        let offset = example.offset + margin;
+        let target = Target { converts: label.converted, weight: label.weight, offset };
+        design.push(solver::Row { dense: &[1.0, margin], cells: &[], target });
+    }
+    let line = solve(&design, &PLATT_RIDGE, &[0.0; 2], 1e-4);
+    let slope = 1.0 + line[1] as f32;
+    svm.weights.iter_mut().for_each(|weight| *weight *= slope);
+    svm.bias = slope * svm.bias + line[0] as f32;
+    svm
 }
 
 /// One pass over the rows. Returns the largest fault that it met.
@@ -73,7 +93,7 @@ fn improve(svm: &mut Svm, rows: &mut [Row], cost: f64) -> f32 {
 
 fn auc(svm: &Svm, examples: &[Example]) -> f64 {
     let predictions = examples.iter().map(|example| Prediction {
-        probability: 1.0 / (1.0 + f64::from(-svm.margin(&example.input.ever_seen())).exp()),
+        probability: sigmoid(svm.margin(&example.input.ever_seen()).into()),
         converts: example.labels[0].converted,
         weight: example.labels[0].weight.into(),
         person: 0,

@@ -4,23 +4,17 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use crate::domain::dataset::{Dataset, Person};
 use crate::domain::site::Settings;
-use crate::domain::time::{DAY, Millis, Span};
-use crate::model::sequence::{Signal, Source, Vocabulary};
+use crate::domain::time::{DAY, Span};
+use crate::learn::census::{Census, MIN_PEOPLE};
+use crate::learn::study::Study;
+use crate::model::sequence::{Reader, Signal, Source, Vocabulary};
 
 /// The paper's history and number of topics.
 const PAPER_HISTORY: Span = Span(123 * DAY);
 const MAX_TOPICS: usize = 640;
 /// Goals and actions together.
 const MAX_OTHER_SIGNALS: usize = 128;
-/// A rarer name could be personal, and would teach nothing.
-const MIN_PEOPLE: usize = 10;
-
-/// How far back a model can read: the site's `history`, or the paper's, as far as views are kept.
-pub fn history(settings: &Settings) -> Span {
-    settings.history.unwrap_or(PAPER_HISTORY).min(settings.retention)
-}
 
 /// What to tell the user when the site asks for more history than it keeps.
 pub fn history_warning(settings: &Settings) -> Option<String> {
@@ -33,18 +27,28 @@ pub fn history_warning(settings: &Settings) -> Option<String> {
     })
 }
 
-/// The commonest signals among `people` up to `until`, by the rules in `vocabulary`.
-pub fn common_signals(
-    dataset: &Dataset,
-    people: &[&Person],
-    until: Millis,
-    vocabulary: &Vocabulary,
-) -> Vec<Signal> {
-    let mut counts = count_people(dataset, people, until, vocabulary);
-    counts.retain(|(_, people)| *people >= MIN_PEOPLE);
+/// The site's rules for topics, with the signals that are commonest under them.
+pub fn choose(study: &Study<'_>, census: &Census, lookback: Span) -> Vocabulary {
+    let settings = study.settings();
+    let rules = Vocabulary {
+        history: settings.history.unwrap_or(PAPER_HISTORY).min(settings.retention),
+        lookback,
+        session_gap: settings.session_gap,
+        topics: settings.topics.clone(),
+        thank_you_pages: census.thank_you_pages(),
+        signals: Vec::new(),
+    };
+    let mut counts =
+        count_people(study, &Reader::new(rules.clone(), &[], study.dataset.names().clone()));
+    let echoes: Vec<_> = census.thank_you_actions().into_iter().map(Signal::Action).collect();
+    counts.retain(|(signal, people)| *people >= MIN_PEOPLE && !echoes.contains(signal));
+    Vocabulary { signals: commonest(counts), ..rules }
+}
+
+fn commonest(mut counts: Vec<(Signal, u32)>) -> Vec<Signal> {
     // A topic that the site named comes before any guessed from a path.
     let rank =
-        |(signal, people): &(Signal, usize)| (matches!(signal, Signal::Path(_)), Reverse(*people));
+        |(signal, people): &(Signal, u32)| (matches!(signal, Signal::Path(_)), Reverse(*people));
     counts.sort_by(|a, b| rank(a).cmp(&rank(b)).then_with(|| a.0.cmp(&b.0)));
     let is_topic = |signal: &Signal| matches!(signal, Signal::Topic(_) | Signal::Path(_));
     let (mut signals, others): (Vec<_>, Vec<_>) =
@@ -55,19 +59,13 @@ pub fn common_signals(
     signals
 }
 
-fn count_people(
-    dataset: &Dataset,
-    people: &[&Person],
-    until: Millis,
-    vocabulary: &Vocabulary,
-) -> Vec<(Signal, usize)> {
+fn count_people(study: &Study<'_>, reader: &Reader) -> Vec<(Signal, u32)> {
     let mut places: HashMap<Signal, usize> = HashMap::default();
     let mut places_of: HashMap<Source, Vec<usize>> = HashMap::default();
     // For each signal: how many people had it, and the last of them.
-    let mut tallies: Vec<(usize, usize)> = Vec::new();
-    for (index, person) in people.iter().enumerate() {
-        let whole = dataset.whole(person);
-        for (_, source) in Source::all(&whole, -1).filter(|&(time, _)| time <= until) {
+    let mut tallies: Vec<(u32, usize)> = Vec::new();
+    for (index, person) in study.people.iter().enumerate() {
+        for (_, source) in reader.events(&study.events(person), -1) {
             let source_places = places_of.entry(source).or_insert_with(|| {
                 let place = |signal| {
                     *places.entry(signal).or_insert_with(|| {
@@ -75,11 +73,11 @@ fn count_people(
                         tallies.len() - 1
                     })
                 };
-                source.signals(vocabulary, dataset.names()).into_iter().map(place).collect()
+                reader.signals(source).into_iter().map(place).collect()
             });
             for &place in source_places.iter() {
                 let (count, last) = &mut tallies[place];
-                *count += usize::from(std::mem::replace(last, index) != index);
+                *count += u32::from(std::mem::replace(last, index) != index);
             }
         }
     }

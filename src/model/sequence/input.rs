@@ -22,6 +22,13 @@ impl Input {
         self.day_ends.push(self.signals.len());
     }
 
+    /// About how much memory it holds.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.signals)
+            + size_of_val(&*self.day_ends)
+            + size_of_val(&*self.goal_features)
+    }
+
     pub fn day_count(&self) -> usize {
         self.day_ends.len()
     }

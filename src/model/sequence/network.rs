@@ -83,6 +83,12 @@ impl Network {
         Ok(Self { design, weights })
     }
 
+    /// The same network with `shift` added to every logit.
+    pub fn shifted(mut self, shift: f64) -> Result<Self> {
+        self.weights.insert("priors".to_owned(), (self.weight("priors")? + shift)?);
+        Ok(self)
+    }
+
     pub fn design(&self) -> Design {
         self.design
     }

@@ -7,14 +7,14 @@ use parking_lot::RwLock;
 use super::input::Input;
 use super::timing::{goal_features, timing_signals};
 use super::vocabulary::{Signal, Vocabulary};
-use crate::domain::history::{Entry, after};
+use crate::domain::history::after;
 use crate::domain::memo::Memo;
 use crate::domain::names::{Names, Symbol};
 use crate::domain::time::{DAY, Millis};
 use crate::domain::timeline::Timeline;
 
 /// An event, by the table that its name is in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     Conversion(Symbol),
     Action(Symbol),
@@ -22,41 +22,12 @@ pub enum Source {
     Page(Symbol),
 }
 
-impl Source {
-    /// A timeline's events after `start`, in no order of time. A view that came with a topic
-    /// counts as that topic and not as its page.
-    pub fn all<'a>(
-        timeline: &'a Timeline<'_>,
-        start: Millis,
-    ) -> impl Iterator<Item = (Millis, Self)> + 'a {
-        let list = |entries: &'a [Entry], source: fn(Symbol) -> Self| {
-            after(entries, start).iter().map(move |entry| (entry.time(), source(entry.symbol())))
-        };
-        let has_topic = |time| timeline.topics.binary_search_by_key(&time, |t| t.time()).is_ok();
-        let conversions = timeline.conversions.iter().filter(move |c| c.time() > start);
-        list(&timeline.views, Self::Page)
-            .filter(move |&(time, _)| !has_topic(time))
-            .chain(list(&timeline.topics, Self::Topic))
-            .chain(list(&timeline.actions, Self::Action))
-            .chain(conversions.map(|c| (c.time(), Self::Conversion(c.goal()))))
-    }
-
-    /// What it stands for, whether or not the vocabulary has numbers for that.
-    pub fn signals(self, vocabulary: &Vocabulary, names: &Names) -> Vec<Signal> {
-        match self {
-            Self::Conversion(goal) => vec![Signal::Conversion(names.goals.name(goal).to_string())],
-            Self::Action(name) => vec![Signal::Action(names.actions.name(name).to_string())],
-            Self::Topic(name) => vec![Signal::Topic(names.topics.name(name).to_string())],
-            Self::Page(page) => vocabulary.page_signals(&names.pages.name(page)),
-        }
-    }
-}
-
 /// A vocabulary compiled against one site's names.
 pub struct Reader {
     vocabulary: Vocabulary,
     names: Arc<Names>,
     goals: Vec<Symbol>,
+    thank_you: Memo,
     /// For goals, actions, topics and pages: each name's place in `sets`.
     memos: [Memo; 4],
     /// The distinct sets of signals that names stand for. Many pages share each.
@@ -71,6 +42,7 @@ impl Reader {
             vocabulary,
             goals: goals.iter().map(symbol).collect(),
             memos: [&names.goals, &names.actions, &names.topics, &names.pages].map(Memo::new),
+            thank_you: Memo::new(&names.pages),
             sets: RwLock::default(),
             names,
         }
@@ -82,10 +54,7 @@ impl Reader {
 
     /// Also gives `each_day` the start of each of the input's days, in UTC.
     pub fn read_dated(&self, timeline: &Timeline<'_>, mut each_day: impl FnMut(Millis)) -> Input {
-        let events = Source::all(timeline, timeline.at - self.vocabulary.history.0);
-        let mut events: Vec<_> = events.collect();
-        events.sort_by_key(|&(time, _)| time);
-
+        let events = self.events(timeline, timeline.at - self.vocabulary.history.0);
         let (mut input, mut signals, mut previous_day) = (Input::default(), Vec::new(), None);
         for events in events.chunk_by(|a, b| a.0 / DAY == b.0 / DAY) {
             let latest = events[events.len() - 1].0;
@@ -111,6 +80,46 @@ impl Reader {
         input
     }
 
+    /// A timeline's events after `start`, by time, without views of thank-you pages. A view that
+    /// came with a topic counts as that topic and not as its page.
+    pub fn events(&self, timeline: &Timeline<'_>, start: Millis) -> Vec<(Millis, Source)> {
+        let mut events = Vec::new();
+        let mut topics = after(&timeline.topics, start);
+        for views in after(&timeline.views, start).chunk_by(|a, b| a.time() == b.time()) {
+            let time = views[0].time();
+            let (given, later) = topics.split_at(topics.partition_point(|t| t.time() <= time));
+            topics = later;
+            let pages = views.iter().map(|view| view.symbol());
+            let mut pages = pages.filter(|&page| !self.is_thank_you(page));
+            if given.is_empty() {
+                events.extend(pages.map(|page| (time, Source::Page(page))));
+            } else if pages.next().is_some() {
+                events.extend(given.iter().map(|topic| (time, Source::Topic(topic.symbol()))));
+            }
+        }
+        let actions = after(&timeline.actions, start).iter();
+        events.extend(actions.map(|action| (action.time(), Source::Action(action.symbol()))));
+        let conversions = timeline.conversions.iter().filter(|c| c.time() > start);
+        events.extend(conversions.map(|c| (c.time(), Source::Conversion(c.goal()))));
+        events.sort_by_key(|&(time, _)| time);
+        events
+    }
+
+    /// What an event stands for, whether or not the vocabulary has numbers for that.
+    pub fn signals(&self, source: Source) -> Vec<Signal> {
+        let Names { goals, actions, topics, pages, .. } = &*self.names;
+        match source {
+            Source::Conversion(goal) => vec![Signal::Conversion(goals.name(goal).to_string())],
+            Source::Action(name) => vec![Signal::Action(actions.name(name).to_string())],
+            Source::Topic(name) => vec![Signal::Topic(topics.name(name).to_string())],
+            Source::Page(page) => self.vocabulary.page_signals(&pages.name(page)),
+        }
+    }
+
+    fn is_thank_you(&self, page: Symbol) -> bool {
+        self.thank_you.get(page, |name| self.vocabulary.is_thank_you(name).into()) == 1
+    }
+
     fn set_of(&self, source: Source) -> usize {
         let (memo, symbol) = match source {
             Source::Conversion(goal) => (&self.memos[0], goal),
@@ -119,7 +128,7 @@ impl Reader {
             Source::Page(page) => (&self.memos[3], page),
         };
         let place = memo.get(symbol, |_| {
-            let signals = source.signals(&self.vocabulary, &self.names);
+            let signals = self.signals(source);
             let set: Vec<_> = signals.iter().filter_map(|s| self.vocabulary.number(s)).collect();
             let mut sets = self.sets.write();
             let known = sets.iter().position(|known| *known == set);

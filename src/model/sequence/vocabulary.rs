@@ -1,6 +1,6 @@
 //! The signals that a day can hold. A model carries its own, so it always reads what it learned on.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -47,8 +47,8 @@ pub struct Vocabulary {
     pub session_gap: Span,
     /// The pages of each configured topic.
     pub topics: BTreeMap<String, Patterns>,
-    /// Pages that give no signal, because they only accompany a conversion.
-    pub thank_you_pages: BTreeSet<String>,
+    /// Pages, and sections ending in `*`, whose views only echo a conversion and give no signal.
+    pub thank_you_pages: Vec<String>,
     /// Sorted. They are numbered after the timing signals.
     pub signals: Vec<Signal>,
 }
@@ -68,12 +68,16 @@ impl Vocabulary {
         self.signals.get(number.checked_sub(TIMING_SIGNALS)? as usize)
     }
 
+    pub fn is_thank_you(&self, page: &str) -> bool {
+        self.thank_you_pages.iter().any(|listed| match listed.strip_suffix('*') {
+            Some(section) => page.starts_with(section),
+            None => page == listed,
+        })
+    }
+
     /// What a view that came without a topic stands for, whether or not it has a number: the
     /// configured topics that hold the page, or else the prefixes of its path.
     pub fn page_signals(&self, page: &str) -> Vec<Signal> {
-        if self.thank_you_pages.contains(page) {
-            return Vec::new();
-        }
         let topics = self.topics.iter().filter(|(_, pages)| pages.matches(page));
         let topics: Vec<_> = topics.map(|(name, _)| Signal::Topic(name.clone())).collect();
         if topics.is_empty() { prefixes(page) } else { topics }

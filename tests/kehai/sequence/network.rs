@@ -21,7 +21,7 @@ fn example(days: usize, goals: usize, rng: &mut ChaCha8Rng) -> Example {
     }
     input.goal_features = (0..goals).map(|_| rng.random()).collect();
     let label = |_| Label { converted: rng.random(), weight: rng.random_range(0.5..2.0) };
-    Example { input: Arc::new(input), labels: (0..goals).map(label).collect() }
+    Example { input: Arc::new(input), labels: (0..goals).map(label).collect(), offset: -0.2 }
 }
 
 /// People with no day, one day, and more days than one block of the backward pass.
@@ -155,8 +155,11 @@ fn a_person_scores_the_same_alone_and_in_a_batch() {
 #[test]
 fn the_loss_is_finite_at_extreme_logits() {
     let label = |converted| Label { converted, weight: 1.0 };
-    let example =
-        Example { input: Arc::default(), labels: [true, false, true, false].map(label).into() };
+    let example = Example {
+        input: Arc::default(),
+        labels: [true, false, true, false].map(label).into(),
+        offset: 0.0,
+    };
     let logits = Tensor::new(&[[100.0_f32, 100.0, -100.0, -100.0]], &Device::Cpu).unwrap();
     assert_eq!(values(&log_loss(&logits, &[&example]).unwrap()), [50.0]);
 }
