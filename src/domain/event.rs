@@ -87,6 +87,23 @@ pub enum Reason {
 }
 
 impl Reason {
+    pub const ALL: [Self; 14] = [
+        Self::Malformed,
+        Self::NoUser,
+        Self::PlaceholderUser,
+        Self::BadTimestamp,
+        Self::InFuture,
+        Self::TooOld,
+        Self::BadUrl,
+        Self::BadLink,
+        Self::TooLong,
+        Self::UnknownSite,
+        Self::ForbiddenSite,
+        Self::TooManyNames,
+        Self::Crawler,
+        Self::NotAnEvent,
+    ];
+
     pub fn label(self) -> &'static str {
         match self {
             Self::Malformed => "malformed",

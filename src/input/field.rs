@@ -57,9 +57,25 @@ impl Field {
         matches!(self, Self::UserId | Self::AnonymousId | Self::Id | Self::OrderId)
     }
 
-    /// Where an event keeps this field's text. The timestamp is not kept as text.
+    /// This field's text in an event. The timestamp is not kept as text.
+    pub fn text<'e>(self, event: &'e RawEvent<'_>) -> Option<&'e str> {
+        match self {
+            Self::Timestamp => None,
+            Self::UserId => event.user_id.as_deref(),
+            Self::Url => event.url.as_deref(),
+            Self::Event => event.event.as_deref(),
+            Self::Site => event.site.as_deref(),
+            Self::Goal => event.goal.as_deref(),
+            Self::Id => event.id.as_deref(),
+            Self::OrderId => event.order_id.as_deref(),
+            Self::AnonymousId => event.anonymous_id.as_deref(),
+            Self::Topic => event.topic.as_deref(),
+        }
+    }
+
+    /// Where to put this field's text.
     #[inline]
-    pub fn text_of<'e, 'a>(
+    pub(super) fn slot<'e, 'a>(
         self,
         event: &'e mut RawEvent<'a>,
     ) -> Option<&'e mut Option<Cow<'a, str>>> {
@@ -79,28 +95,24 @@ impl Field {
 }
 
 /// A copy of the event that borrows nothing.
-pub(super) fn owned(mut event: RawEvent<'_>) -> RawEvent<'static> {
+pub(super) fn owned(event: &RawEvent<'_>) -> RawEvent<'static> {
     let mut copy = RawEvent { time: event.time, ..RawEvent::default() };
     for field in Field::ALL {
-        if let (Some(from), Some(to)) = (field.text_of(&mut event), field.text_of(&mut copy)) {
-            *to = from.take().map(|text| Cow::Owned(text.into_owned()));
+        if let Some(slot) = field.slot(&mut copy) {
+            *slot = field.text(event).map(|text| text.to_owned().into());
         }
     }
     copy
 }
 
 /// Rejects an event in which a decoder replaced bytes, since different ids would then read alike.
-pub(super) fn undamaged<'a>(
-    mut event: RawEvent<'a>,
-    remedy: &str,
-) -> Result<RawEvent<'a>, Rejection> {
-    for field in Field::ALL {
-        if let Some(Some(text)) = field.text_of(&mut event)
-            && text.contains(char::REPLACEMENT_CHARACTER)
-        {
+pub(super) fn undamaged<'a>(event: RawEvent<'a>, remedy: &str) -> Result<RawEvent<'a>, Rejection> {
+    let replaced = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
+    match Field::ALL.into_iter().find(|field| field.text(&event).is_some_and(replaced)) {
+        None => Ok(event),
+        Some(field) => {
             let message = format!("{} has bytes that are not valid text; {remedy}", field.name());
-            return Err(Rejection::new(Reason::Malformed, message));
+            Err(Rejection::new(Reason::Malformed, message))
         }
     }
-    Ok(event)
 }

@@ -75,21 +75,23 @@ impl Header {
         self.column(field).is_some()
     }
 
-    /// Fails if a field is in doubt, or if `missing` or a field that a flag names has no column.
-    pub fn check(
-        &self,
-        missing: Option<&'static str>,
-        options: &FileOptions,
-    ) -> Result<(), Problem> {
+    /// Fails if a field is in doubt, or if the caller found one `missing`.
+    pub fn check(&self, missing: Option<&'static str>) -> Result<(), Problem> {
         if let Some((column, field)) = self.rival {
             let name = excerpt(&self.names[column]);
             return Err(Problem::TwoColumns { field: field.name(), name });
         }
         let names = || listed(self.names.iter());
-        if let Some((_, name)) = options.columns.iter().find(|(field, _)| !self.has(*field)) {
-            return Err(Problem::NoSuchColumn { name: excerpt(name), names: names() });
-        }
         missing.map_or(Ok(()), |field| Err(Problem::MissingColumn { field, names: names() }))
+    }
+
+    /// The first `--column` that names none of these columns.
+    pub fn unmet_flag(&self, options: &FileOptions) -> Option<Problem> {
+        let columns = Columns::new(&options.columns);
+        let claims: Vec<_> = self.names.iter().filter_map(|name| columns.field_of(name)).collect();
+        let unmet = |(field, _): &&(Field, String)| !claims.contains(&(*field, Claim::Flag));
+        let (_, name) = options.columns.iter().find(unmet)?;
+        Some(Problem::NoSuchColumn { name: excerpt(name), names: listed(self.names.iter()) })
     }
 
     /// What was understood, for `kehai check`.

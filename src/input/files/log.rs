@@ -4,38 +4,21 @@ use std::path::Path;
 
 use super::{
     Fault, FileError, Problem, Row, access,
-    columns::Columns,
+    format::{Format, unrecognised},
     header::Header,
-    json::{Dialect, Json},
     options::FileOptions,
     summary::FileSummary,
     table::Table,
-    text::{MAX_ROW_BYTES, Text, first_line, leading_lines},
+    text::{MAX_ROW_BYTES, Text, first_line},
     times::Times,
 };
 use crate::{
     domain::{
         admit::action_name,
-        event::{RawEvent, Reason, Rejection, excerpt},
+        event::{RawEvent, Reason, Rejection},
     },
     input::field::undamaged,
 };
-
-/// The first bytes of files that people mistake for logs.
-const FOREIGN: [(&str, &str); 5] = [
-    ("PK\x03\x04", "an Excel workbook or a zip archive"),
-    ("PAR1", "a Parquet file"),
-    ("Obj\x01", "an Avro file"),
-    ("BZh", "compressed with bzip2"),
-    ("\u{fffd}7zXZ", "compressed with xz"),
-];
-
-enum Format {
-    Empty,
-    Table(Table),
-    Json(Json),
-    Access,
-}
 
 pub struct Log<'a> {
     path: &'a Path,
@@ -43,16 +26,23 @@ pub struct Log<'a> {
     text: Text<'a>,
     times: Times,
     format: Format,
+    unmet_flag: Option<Problem>,
 }
 
 impl<'a> Log<'a> {
-    /// Opens a file, or standard input for `-`, and tells its format from its first lines.
+    /// Opens one of a command's files; `-` is standard input.
     pub fn open(
         path: &'a Path,
+        is_only_file: bool,
         options: &'a FileOptions,
         progress: impl FnMut(u64) + 'a,
     ) -> Result<Self, FileError> {
-        Self::open_as(path, options, progress, |text| format_of(text, options))
+        let log = Self::open_as(path, options, progress, |text| Format::of(text, options))?;
+        // Among several files, a `--column` may be meant for another, so it only earns a warning.
+        match log.format.table().and_then(|table| table.header.unmet_flag(options)) {
+            Some(problem) if is_only_file => Err(FileError::new(path, None, problem)),
+            unmet_flag => Ok(Self { unmet_flag, ..log }),
+        }
     }
 
     /// Opens a table whose header `check` accepts.
@@ -61,15 +51,11 @@ impl<'a> Log<'a> {
         options: &'a FileOptions,
         check: impl FnOnce(&Header) -> Result<(), Problem>,
     ) -> Result<Self, FileError> {
-        Self::open_as(
-            path,
-            options,
-            |_| {},
-            |text| {
-                let header = Header::find(text, options).ok_or_else(|| unrecognised(text))?;
-                check(&header).map(|()| Format::Table(Table::new(header)))
-            },
-        )
+        let format_of = |text: &str| {
+            let header = Header::find(text, options).ok_or_else(|| unrecognised(text))?;
+            check(&header).map(|()| Format::Table(Table::new(header)))
+        };
+        Self::open_as(path, options, |_| {}, format_of)
     }
 
     fn open_as(
@@ -90,7 +76,7 @@ impl<'a> Log<'a> {
         if let Format::Table(table) = &format {
             text.advance(table.header.end);
         }
-        Ok(Self { path, options, text, times: Times::new(options), format })
+        Ok(Self { path, options, text, times: Times::new(options), format, unmet_flag: None })
     }
 
     /// Reads on a little, giving `each` the rows found and their lines. Returns false at the end.
@@ -152,15 +138,6 @@ impl<'a> Log<'a> {
 
     /// What was understood of the file so far.
     pub fn summary(&self) -> FileSummary {
-        let format = match &self.format {
-            Format::Empty => "empty",
-            Format::Table(table) if table.only_links => "a cookie-sync table",
-            Format::Table(_) => "a table of events",
-            Format::Json(Json { dialect: Some(Dialect::Ga4), .. }) => "a GA4 export",
-            Format::Json(Json { dialect: Some(Dialect::Segment), .. }) => "Segment messages",
-            Format::Json(_) => "JSON events",
-            Format::Access => "a combined access log",
-        };
         let mut details = match (&self.format, &self.options.cookie) {
             (Format::Table(table), _) => table.header.describe(),
             (Format::Access, Some(name)) => vec![format!("user: cookie {name}")],
@@ -168,24 +145,25 @@ impl<'a> Log<'a> {
             _ => Vec::new(),
         };
         details.extend(self.text.compression.map(|name| format!("compression: {name}")));
-        FileSummary { format, details, warnings: self.warnings() }
+        FileSummary { format: self.format.name(), details, warnings: self.warnings() }
     }
 
-    fn warnings(&self) -> Vec<&'static str> {
-        let decimal_ids = matches!(&self.format, Format::Table(table) if table.has_decimal_ids());
-        let all = [
-            (matches!(self.format, Format::Empty), "the file is empty"),
-            (
-                self.times.assumed_utc(),
-                "times with no zone are read as UTC; --timezone names another",
-            ),
-            (
-                decimal_ids,
-                "every user_id ends in .0, as when a data frame turns integers into decimals; ids \
-                 are text, so 12.0 is not the user 12: export the column as text",
-            ),
-        ];
-        all.into_iter().filter_map(|(applies, warning)| applies.then_some(warning)).collect()
+    fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if matches!(self.format, Format::Empty) {
+            warnings.push(Problem::Empty.to_string());
+        }
+        if self.times.assumed_utc() {
+            warnings.push("times with no zone are read as UTC; --timezone names another".into());
+        }
+        if self.format.table().is_some_and(Table::has_decimal_ids) {
+            let cause =
+                "every user_id ends in .0, as when a data frame turns integers into decimals";
+            warnings
+                .push(format!("{cause}; 12.0 is not the user 12, so export the column as text"));
+        }
+        warnings.extend(self.unmet_flag.as_ref().map(Problem::to_string));
+        warnings
     }
 }
 
@@ -205,43 +183,4 @@ fn checked(event: RawEvent<'_>, damaged: bool) -> Row<'_> {
         )?);
     }
     Ok(event)
-}
-
-fn format_of(text: &str, options: &FileOptions) -> Result<Format, Problem> {
-    let json = || Format::Json(Json::new(Columns::new(&options.columns)));
-    let any_line = |fits: fn(&str) -> bool| leading_lines(text).any(|(_, line)| fits(line));
-    if text.trim_start().is_empty() {
-        return Ok(Format::Empty);
-    }
-    if starts_json(text) {
-        return Ok(json());
-    }
-    // The first line of a log may be cut, so the later ones have a say too.
-    match Header::find(text, options) {
-        Some(header) if header.fields.len() > 1 => {
-            Table::of_events(header, options).map(Format::Table)
-        }
-        _ if any_line(|line| access::Line::parse(line).is_some()) => Ok(Format::Access),
-        _ if any_line(starts_json) => Ok(json()),
-        Some(header) => Table::of_events(header, options).map(Format::Table),
-        None => Err(unrecognised(text)),
-    }
-}
-
-/// A title such as `[Report]` or `{{name}}` starts with a bracket too.
-fn starts_json(text: &str) -> bool {
-    let mut marks = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
-    matches!(
-        (marks.next(), marks.next()),
-        (Some(b'['), Some(b'{' | b']') | None) | (Some(b'{'), Some(b'"' | b'\'' | b'}') | None)
-    )
-}
-
-fn unrecognised(text: &str) -> Problem {
-    let first = leading_lines(text).map(|(_, line)| line).find(|line| !line.is_empty());
-    match (FOREIGN.iter().find(|(magic, _)| text.starts_with(magic)), first) {
-        (Some((_, kind)), _) => Problem::Foreign(kind),
-        (None, None) => Problem::Empty,
-        (None, Some(line)) => Problem::Unrecognised(excerpt(line)),
-    }
 }

@@ -5,6 +5,7 @@ mod calendar;
 mod cells;
 mod columns;
 mod error;
+mod format;
 mod ga4;
 mod header;
 mod json;
@@ -31,8 +32,21 @@ use crate::domain::event::{RawEvent, Reason, Rejection};
 /// Gives `each` every event in the files, and counts the rows that it or a reader turned down.
 /// `progress` hears of each run of bytes read, of the [`total_bytes`].
 ///
-/// Links with no time come last, at the time of the newest event, as if pushed just then.
+/// Fails if more than 1% of the rows are malformed, or none is usable.
 pub fn read(
+    paths: &[PathBuf],
+    options: &FileOptions,
+    progress: impl FnMut(u64),
+    each: impl FnMut(&RawEvent<'_>) -> Result<(), Rejection>,
+) -> Result<Summary, FileError> {
+    let summary = scan(paths, options, progress, each)?;
+    summary.verdict().map(|()| summary)
+}
+
+/// [`read`], however many rows are left out.
+///
+/// Links with no time come last, at the time of the newest event, as if pushed just then.
+pub fn scan(
     paths: &[PathBuf],
     options: &FileOptions,
     mut progress: impl FnMut(u64),
@@ -41,11 +55,11 @@ pub fn read(
     let mut summary = Summary::new(paths);
     let (mut newest, mut timeless) = (None, Vec::new());
     for (file, path) in paths.iter().enumerate() {
-        let mut log = Log::open(path, options, &mut progress)?;
+        let mut log = Log::open(path, paths.len() == 1, options, &mut progress)?;
         while log.advance(|line, row| {
             let place = Place { file, line };
             match row {
-                Ok(link) if link.time.is_none() => timeless.push((place, owned(link.clone()))),
+                Ok(link) if link.time.is_none() => timeless.push((place, owned(link))),
                 Ok(event) => {
                     summary.count(place, each(event).map(|()| newest = newest.max(event.time)))
                 }
@@ -57,7 +71,7 @@ pub fn read(
     for (place, link) in timeless {
         summary.count(place, each(&RawEvent { time: newest, ..link }));
     }
-    summary.verdict().map(|()| summary)
+    Ok(summary)
 }
 
 /// The size of the files as stored, unless one is a pipe or cannot be seen.

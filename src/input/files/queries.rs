@@ -22,8 +22,7 @@ pub fn read(path: &Path, options: &FileOptions) -> Result<Vec<Query>, FileError>
     let check = |header: &Header| {
         let needed = [(Field::UserId, "user_id"), (Field::Timestamp, "at")];
         let missing = needed.into_iter().find(|(field, _)| !header.has(*field));
-        // The flags also describe the logs, whose other columns this file does not have.
-        header.check(missing.map(|(_, name)| name), &FileOptions::default())
+        header.check(missing.map(|(_, name)| name))
     };
     let mut log = Log::open_table(path, options, check)?;
     let (mut queries, mut first_bad) = (Vec::new(), None);

@@ -18,7 +18,7 @@ pub struct FileSummary {
     pub format: &'static str,
     pub details: Vec<String>,
     /// Assumptions that the user may want to correct.
-    pub warnings: Vec<&'static str>,
+    pub warnings: Vec<String>,
 }
 
 /// The rows that were left out for one reason.
@@ -68,13 +68,21 @@ impl Summary {
     }
 
     pub fn rows(&self) -> u64 {
-        self.used + self.unused.iter().map(|tally| tally.rows).sum::<u64>()
+        self.used + self.rows_where(|_| true)
+    }
+
+    /// The rows that were left out on purpose, such as assets and crawlers.
+    pub fn skipped(&self) -> u64 {
+        self.rows_where(is_skipped)
+    }
+
+    fn rows_where(&self, fits: impl Fn(Reason) -> bool) -> u64 {
+        self.unused.iter().filter(|tally| fits(tally.first.reason)).map(|tally| tally.rows).sum()
     }
 
     /// Fails if more than 1% of the rows are malformed, or none is usable.
     pub fn verdict(&self) -> Result<(), FileError> {
-        let bad = self.unused.iter().filter(|tally| is_malformed(tally.first.reason));
-        let (malformed, rows) = (bad.map(|tally| tally.rows).sum::<u64>(), self.rows());
+        let (malformed, rows) = (self.rows_where(is_malformed), self.rows());
         let reasons = || self.remarks().iter().flat_map(|line| ["\n  ", line]).collect();
         if malformed * 100 > rows {
             Err(FileError::TooManyMalformed { malformed, rows, reasons: reasons() })

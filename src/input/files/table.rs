@@ -6,7 +6,6 @@ use super::{
     Fault, Problem, Row,
     cells::{self, Cells},
     header::Header,
-    options::FileOptions,
     text::first_line,
     times::Times,
 };
@@ -26,7 +25,7 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn of_events(header: Header, options: &FileOptions) -> Result<Self, Problem> {
+    pub fn of_events(header: Header) -> Result<Self, Problem> {
         let has = |field| header.has(field);
         let could_link = has(Field::UserId) && has(Field::AnonymousId) && !has(Field::Url);
         let missing = if !has(Field::UserId) && !has(Field::AnonymousId) {
@@ -40,7 +39,7 @@ impl Table {
         } else {
             (!has(Field::Url) && !has(Field::Event)).then_some("url")
         };
-        header.check(missing, options)?;
+        header.check(missing)?;
         let only_links = could_link && !has(Field::Event);
         Ok(Self { only_links, ..Self::new(header) })
     }
@@ -98,7 +97,7 @@ impl Table {
             let Some(cell) = cell.filter(|cell| !cell.is_empty() && !sheet::is_null(cell)) else {
                 continue;
             };
-            match field.text_of(&mut event) {
+            match field.slot(&mut event) {
                 Some(slot) => *slot = Some(text_of(field, cell)?),
                 None => event.time = Some(times.read(&cell)?),
             }

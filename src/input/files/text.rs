@@ -50,7 +50,7 @@ impl<'p> Text<'p> {
             .encoding(encoding)
             .bom_override(true)
             .strip_bom(true)
-            .utf8_passthru(true)
+            .utf8_passthru(encoding.is_none())
             .build(expanded);
         Ok(Text {
             source: Box::new(decoded),

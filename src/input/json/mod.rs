@@ -52,7 +52,7 @@ pub fn read_events<'a>(
     match decode(body) {
         Cow::Borrowed(text) => read_text(text, each),
         Cow::Owned(text) => read_text(&text, |event| {
-            each(event.and_then(|event| undamaged(event, SEND_UTF8)).map(owned));
+            each(event.and_then(|event| undamaged(event, SEND_UTF8)).map(|event| owned(&event)));
         }),
     }
 }

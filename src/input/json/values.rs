@@ -27,7 +27,7 @@ pub fn set<'a>(
         }
         _ => Some(value.string().ok_or_else(|| wrong_type(field, key, value))?),
     };
-    if let Some(slot) = field.text_of(event) {
+    if let Some(slot) = field.slot(event) {
         *slot = text;
     }
     Ok(())

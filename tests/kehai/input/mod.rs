@@ -1,1 +1,89 @@
-//! Tests of the input code.
+//! Bytes to events.
+
+mod bodies;
+mod commands;
+mod exports;
+mod faults;
+mod segment;
+mod sheets;
+mod tables;
+mod times;
+
+use std::{io::Write, path::PathBuf};
+
+use clap::Parser;
+use flate2::{Compression, write::GzEncoder};
+use kehai::{
+    domain::{
+        admit::{Arrival, admit},
+        event::RawEvent,
+        site::Sites,
+        time::format_time,
+    },
+    input::{
+        field::Field,
+        files::{self, FileOptions, Summary},
+    },
+};
+use tempfile::TempDir;
+
+/// An event as `field=value` words, which reads well in an assertion.
+fn show(event: &RawEvent<'_>) -> String {
+    let time = event.time.map(format_time);
+    let word = |field: Field| {
+        let text = if field == Field::Timestamp { time.as_deref() } else { field.text(event) };
+        Some(format!("{}={}", field.name(), text?))
+    };
+    Field::ALL.into_iter().filter_map(word).collect::<Vec<_>>().join(" ")
+}
+
+fn options(flags: &str) -> FileOptions {
+    #[derive(Parser)]
+    struct Flags {
+        #[command(flatten)]
+        options: FileOptions,
+    }
+    Flags::parse_from(std::iter::once("kehai").chain(flags.split_whitespace())).options
+}
+
+/// Saves the bytes as `log`, a name that gives no format away.
+fn saved(bytes: impl AsRef<[u8]>) -> (TempDir, PathBuf) {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("log");
+    std::fs::write(&path, bytes).unwrap();
+    (folder, path)
+}
+
+/// The valid events of a file, or the message that a command would fail with.
+fn read(bytes: impl AsRef<[u8]>, flags: &str) -> Result<(Vec<String>, Summary), String> {
+    let (_folder, path) = saved(bytes);
+    let (sites, mut events) = (Sites::default(), Vec::new());
+    let each = |event: &RawEvent<'_>| {
+        admit(event, &sites, Arrival::default()).map(|_| events.push(show(event)))
+    };
+    let summary = files::read(&[path], &options(flags), |_| {}, each);
+    summary.map(|summary| (events, summary)).map_err(|error| error.to_string())
+}
+
+#[track_caller]
+fn events(bytes: impl AsRef<[u8]>, flags: &str) -> Vec<String> {
+    read(bytes, flags).unwrap().0
+}
+
+#[track_caller]
+fn assert_says(message: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(message.contains(part), "{part:?} is not in: {message}");
+    }
+}
+
+#[track_caller]
+fn assert_refused(bytes: impl AsRef<[u8]>, flags: &str, parts: &[&str]) {
+    assert_says(&read(bytes, flags).unwrap_err(), parts);
+}
+
+fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}

@@ -1,0 +1,139 @@
+//! `kehai check` and `kehai push`, as the real binary.
+
+use std::{
+    io::Write,
+    path::Path,
+    process::{Command, Stdio},
+    sync::Arc,
+};
+
+use axum::{Router, http::HeaderMap, http::StatusCode, routing::post};
+use parking_lot::Mutex;
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::{assert_says, gzip, saved};
+
+pub struct Ran {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+/// Runs kehai in `folder`, with `input` on standard input.
+pub fn kehai(folder: &Path, arguments: &str, input: &[u8]) -> Ran {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kehai"));
+    command.args(arguments.split(' ')).current_dir(folder).env_clear();
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+}
+
+const LOG: &str = "User ID;Timestamp;URL;Event;Note
+a;2027-01-01 10:00;/a;;
+a;2027-01-01 10:01;/thanks;page_view;
+b;2027-01-03 10:02;;Add To Cart;
+b;2027-01-03 10:03;;purchase;
+null;2027-01-03 10:04;/a;;
+";
+
+/// A report with single spaces between its words.
+fn words(report: &str) -> String {
+    report.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn check_says_what_it_understood() {
+    let (folder, _) = saved("[sites.shop]\nconversion_urls = [\"/thanks\"]\n");
+    let ran = kehai(folder.path(), "check - --config log", &gzip(LOG));
+    assert_eq!(ran.code, 0, "{}", ran.err);
+    assert_says(
+        &words(&ran.out),
+        &[
+            "log is valid",
+            "site shop",
+            "models: 0",
+            "standard input: a table of events separator: semicolons",
+            "user_id from \"User ID\"",
+            "columns ignored: \"Note\"",
+            "compression: gzip",
+            "events: 4 in 5 rows users: 2",
+            "no events on 1 of those 3 days",
+            "1 (no name) page view",
+            "1 page_view conversion, by conversion_urls",
+            "1 Add To Cart action",
+            "1 purchase conversion",
+            "read as UTC",
+            "1 row rejected (placeholder_user), first at standard input line 6",
+        ],
+    );
+}
+
+#[test]
+fn check_fails_on_a_bad_file_or_model_and_still_reports() {
+    let (folder, _) = saved(LOG.replace("10:03", "noon"));
+    let ran = kehai(folder.path(), "check log", b"");
+    assert_eq!(ran.code, 1);
+    assert_says(&ran.out, &["events: 3 in 5 rows", "no conversions"]);
+    assert_says(&ran.err, &["more than 1%", "log line 5"]);
+
+    std::fs::write(folder.path().join("default.conversion.model"), "half").unwrap();
+    let ran = kehai(folder.path(), "check --models .", b"");
+    assert_eq!(ran.code, 1);
+    assert_says(&ran.out, &["broken", "default.conversion.model"]);
+    assert_eq!(kehai(folder.path(), "check log --timezone Mars", b"").code, 2);
+}
+
+type Requests = Arc<Mutex<Vec<(String, String)>>>;
+
+/// A stand-in service that answers with `statuses` first and then accepts everything.
+/// Returns its URL, and the Authorization header and body of each request.
+async fn stand_in(statuses: &'static [u16]) -> (String, Requests) {
+    let requests = Requests::default();
+    let seen = requests.clone();
+    let answer = async move |headers: HeaderMap, body: String| {
+        let mut seen = seen.lock();
+        let status = statuses.get(seen.len()).copied().unwrap_or(200);
+        let accepted = body.lines().count();
+        let answer =
+            json!({ "accepted": accepted, "duplicates": 0, "rejected": [], "message": "no" });
+        let key = headers.get("authorization").map_or("", |key| key.to_str().unwrap());
+        seen.push((key.to_owned(), body));
+        (StatusCode::from_u16(status).unwrap(), [("retry-after", "0")], answer.to_string())
+    };
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, Router::new().route("/events", post(answer))).into_future());
+    (url, requests)
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn push_sends_a_batch_again_while_the_service_is_busy() {
+    let (url, requests) = stand_in(&[503, 429]).await;
+    let rows = "u,1798761600,/a\n".repeat(10_001);
+    let (folder, _) = saved(format!("user_id,timestamp,url\n{rows}"));
+    let ran = kehai(folder.path(), &format!("push log --url {url} --key k --site shop"), b"");
+    assert_eq!(ran.out, "10001 accepted, 0 duplicates, 0 rejected, 0 skipped\n", "{}", ran.err);
+    assert_says(&ran.err, &["answered 503: no; trying again in 0"]);
+    let requests = requests.lock();
+    let sizes: Vec<_> = requests.iter().map(|(_, body)| body.lines().count()).collect();
+    assert_eq!(sizes, [10_000, 10_000, 10_000, 1]);
+    let last = r#"{"user_id":"u","timestamp":"2027-01-01T00:00:00.000Z","url":"/a","site":"shop"}"#;
+    assert_eq!(requests[3], ("Bearer k".to_owned(), format!("{last}\n")));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn push_gives_up_and_says_why() {
+    let folder = TempDir::new().unwrap();
+    let cases: [(&[u16], usize, &str); 3] =
+        [(&[401], 1, "KEHAI_KEY"), (&[400], 1, "answered 400: no"), (&[503; 9], 3, "answered 503")];
+    for (statuses, tries, cause) in cases {
+        let (url, requests) = stand_in(statuses).await;
+        let ran = kehai(folder.path(), &format!("push - --url {url} --retries 2"), LOG.as_bytes());
+        assert_eq!((ran.code, requests.lock().len()), (1, tries));
+        assert_says(&ran.err, &[cause]);
+    }
+}
