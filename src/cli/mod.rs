@@ -5,6 +5,8 @@ mod evaluate;
 mod export;
 mod models;
 mod push;
+mod score;
+mod serve;
 pub mod source;
 mod train;
 
@@ -28,8 +30,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Take events and answer queries over HTTP
+    Serve(serve::Args),
     /// Train a model for each site and goal, and publish it
     Train(train::Args),
+    /// Score users offline, with the code that serves
+    Score(score::Args),
     /// Backtest on later data, beside hand-written rules
     Evaluate(evaluate::Args),
     /// Send logs to a running service
@@ -57,6 +63,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     let config = load_config(cli.config.as_deref())?;
     start_logging(&config.log)?;
     match cli.command {
+        Command::Serve(args) => serve::run(args, config),
+        Command::Score(args) => score::run(args, config),
         Command::Train(args) => train::run(args, config),
         Command::Evaluate(args) => evaluate::run(args, config),
         Command::Push(args) => push::run(args, config),

@@ -1,1 +1,85 @@
-//! The HTTP interface.
+//! The HTTP interface: a file per resource, behind one front.
+
+mod auth;
+mod body;
+mod error;
+mod events;
+mod front;
+mod models;
+mod probes;
+mod query;
+mod score;
+mod segments;
+pub mod server;
+mod users;
+
+use std::sync::Arc;
+
+use axum::{
+    Router, middleware,
+    routing::{get, post},
+};
+use rayon::ThreadPoolBuildError;
+use tokio::sync::Semaphore;
+
+pub use self::front::Front;
+use self::{body::Budget, error::ApiError};
+use crate::service::{
+    Service,
+    workers::{Priority, Workers},
+};
+
+const EXPORTS_AT_ONCE: usize = 4;
+
+/// What every handler has. Each kind of work has threads and memory of its own, so that none can
+/// crowd out another.
+struct App {
+    service: Arc<Service>,
+    ingest_workers: Workers,
+    ingest_budget: Budget,
+    /// Batches of queries, and admin requests.
+    batch_workers: Workers,
+    query_budget: Budget,
+    /// Single queries that need a slow model.
+    model_workers: Workers,
+    exports: Arc<Semaphore>,
+}
+
+type AppState = axum::extract::State<Arc<App>>;
+
+impl App {
+    fn new(service: Arc<Service>) -> Result<Self, ThreadPoolBuildError> {
+        let timeout = service.catalog().config.server.body_timeout;
+        Ok(Self {
+            ingest_workers: Workers::new("ingest", Priority::Ingest)?,
+            ingest_budget: Budget::new(service.max_memory, timeout),
+            batch_workers: Workers::new("batch", Priority::Scoring)?,
+            query_budget: Budget::new(service.max_memory, timeout),
+            model_workers: Workers::new("model", Priority::Scoring)?,
+            exports: Arc::new(Semaphore::new(EXPORTS_AT_ONCE)),
+            service,
+        })
+    }
+}
+
+fn router(app: &Arc<App>) -> Router {
+    Router::new()
+        .route("/events", post(events::post))
+        .route("/score", get(score::get).post(score::post))
+        .route("/segments", get(segments::list))
+        .route("/segments/{id}", get(segments::membership))
+        .route("/segments/{id}/users", get(segments::members))
+        .route("/users/{id}", get(users::get).delete(users::erase))
+        .route("/models", get(models::list))
+        .route("/models/reload", post(models::reload))
+        .route("/healthz", get(probes::health))
+        .route("/readyz", get(probes::ready))
+        .route("/metrics", get(probes::metrics))
+        .method_not_allowed_fallback(async || ApiError::MethodNotAllowed)
+        .fallback(async || {
+            ApiError::NotFound("there is no such route; /openapi.json lists them".into())
+        })
+        // Inside the router, because only the router knows a request's route.
+        .layer(middleware::from_fn_with_state(app.clone(), front::measure))
+        .with_state(app.clone())
+}

@@ -1,5 +1,100 @@
 //! The running service, with no HTTP types.
 
+pub mod access;
+pub mod background;
+pub mod catalog;
 pub mod clock;
+mod gauges;
 pub mod import;
+pub mod ingest;
+pub mod metrics;
+pub mod profile;
+mod reload;
+pub mod scoring;
 pub mod store;
+mod sweeping;
+pub mod workers;
+
+use std::sync::Arc;
+
+use arc_swap::{ArcSwap, Guard};
+use parking_lot::Mutex;
+
+pub use self::reload::ReloadError;
+use self::{catalog::Catalog, clock::Clock, metrics::Metrics, store::Store, sweeping::LastSweep};
+use crate::{
+    config::Config,
+    storage::{
+        self, Journal,
+        models::{ModelDir, Watcher},
+    },
+};
+
+pub struct Service {
+    pub store: Arc<Store>,
+    pub journal: Journal<Store>,
+    pub models: ModelDir,
+    pub metrics: Metrics,
+    pub clock: Clock,
+    pub max_memory: usize,
+    catalog: ArcSwap<Catalog>,
+    /// Held while the catalog is rebuilt, so that two reloads cannot undo each other.
+    watcher: Mutex<Watcher>,
+    last_sweep: Mutex<LastSweep>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error(transparent)]
+    Storage(#[from] storage::Error),
+    #[error(transparent)]
+    Settings(#[from] ReloadError),
+    #[error("cannot tell how much memory this machine has ({0}); set store.max_memory")]
+    UnknownMemory(sysinfo::Error),
+}
+
+impl Service {
+    /// Restores the data folder and loads the models. Background work is started apart.
+    pub fn open(config: Config, clock: Clock) -> Result<Self, OpenError> {
+        reload::check_exposure(&config)?;
+        let store = Arc::new(Store::default());
+        let snapshot_every = config.store.snapshot_every.duration();
+        let options = storage::Options { snapshot_every, ..Default::default() };
+        let journal = Journal::open(&config.store.data_dir, store.clone(), options)?;
+        let models = ModelDir::new(&config.models.dir);
+        let max_memory =
+            config.store.max_memory.map_or_else(default_max_memory, |size| Ok(size.as_u64()))?;
+        let metrics = Metrics::new();
+        let catalog = Catalog::new(Arc::new(config), &store, &[]).map_err(ReloadError::from)?;
+        let service = Self {
+            last_sweep: Mutex::new(LastSweep::at(clock.now(), &store)),
+            watcher: Mutex::new(Watcher::new(models.clone())),
+            catalog: ArcSwap::from_pointee(catalog),
+            max_memory: max_memory as usize,
+            store,
+            journal,
+            models,
+            metrics,
+            clock,
+        };
+        service.reload_models();
+        Ok(service)
+    }
+
+    /// The configuration and models in force. Use [`Guard::into_inner`] to keep it across an await.
+    pub fn catalog(&self) -> Guard<Arc<Catalog>> {
+        self.catalog.load()
+    }
+}
+
+fn default_max_memory() -> Result<u64, OpenError> {
+    let mut system = sysinfo::System::new().map_err(OpenError::UnknownMemory)?;
+    system.refresh_memory();
+    let own = sysinfo::get_current_pid().ok().and_then(|pid| {
+        system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[pid]), false);
+        system.process(pid)?.cgroup_limits()
+    });
+    let limits =
+        [own, system.cgroup_limits()].into_iter().flatten().map(|limits| limits.total_memory);
+    Ok(limits.fold(system.total_memory(), u64::min) / 100 * 60)
+}

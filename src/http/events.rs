@@ -1,0 +1,41 @@
+//! `POST /events`.
+
+use axum::{body::Body, extract::State, http::HeaderMap, response::Response};
+
+use super::{App, AppState, auth, body::json, error::ApiError};
+use crate::{
+    input::json::read_events,
+    service::{
+        Service,
+        access::Role,
+        ingest::{Intake, Receipt},
+    },
+};
+
+pub async fn post(
+    State(app): AppState,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Response, ApiError> {
+    let caller = auth::caller(&app.service.catalog(), &headers, Role::Ingest)?;
+    let read = move |service: &Service, body: &[u8]| {
+        let mut intake = service.intake(&caller, body.len());
+        read_events(body, |event| intake.offer(event))?;
+        Ok(intake)
+    };
+    Ok(json(&ingest(&app, body, read).await?))
+}
+
+/// Takes a body through `read` to the log, within the ingest budget.
+pub async fn ingest(
+    app: &App,
+    body: Body,
+    read: impl FnOnce(&Service, &[u8]) -> Result<Intake, ApiError> + Send + 'static,
+) -> Result<Receipt, ApiError> {
+    let (service, body) = (app.service.clone(), app.ingest_budget.read(body).await?);
+    service.check_memory()?;
+    let (intake, mut share) =
+        body.handle(&app.ingest_workers, move |body| read(&service, body)).await?;
+    share.cover(intake.bytes())?;
+    Ok(app.service.commit(intake).await?)
+}

@@ -1,0 +1,77 @@
+//! `/models`: what is loaded, and looking for new models now.
+
+use axum::{extract::State, http::HeaderMap, response::Response};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{AppState, auth, body::json, error::ApiError};
+use crate::{
+    domain::time::{days, format_time},
+    model::{Goal, Model, Quality, Training},
+    service::{
+        Service,
+        access::{Caller, Role},
+    },
+};
+
+#[derive(Serialize, ToSchema)]
+pub struct Models {
+    models: Vec<Loaded>,
+    /// What is wrong with the files that this reload refused.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    failures: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Loaded {
+    site: String,
+    goal: String,
+    kind: String,
+    version: String,
+    /// The time of the last event that it learned from.
+    data_until: String,
+    horizon_days: f64,
+    lookback_days: f64,
+    pinned: bool,
+    quality: Option<Quality>,
+    training: Training,
+}
+
+pub async fn list(State(app): AppState, headers: HeaderMap) -> Result<Response, ApiError> {
+    let service = app.service.clone();
+    let caller = auth::caller(&service.catalog(), &headers, Role::Admin)?;
+    Ok(app.batch_workers.run(move || json(&describe(&service, &caller))).await?)
+}
+
+pub async fn reload(State(app): AppState, headers: HeaderMap) -> Result<Response, ApiError> {
+    let service = app.service.clone();
+    let caller = auth::caller(&service.catalog(), &headers, Role::Admin)?;
+    let reload = move || {
+        let mut failures = service.reload_models();
+        // They can name other sites.
+        failures.retain(|_| caller.site.is_none());
+        json(&Models { failures, ..describe(&service, &caller) })
+    };
+    Ok(app.batch_workers.run(reload).await?)
+}
+
+fn describe(service: &Service, caller: &Caller) -> Models {
+    let loaded = |(model, goal): (&Model, &Goal)| Loaded {
+        site: model.site.clone(),
+        goal: goal.name.clone(),
+        kind: model.kind.to_string(),
+        version: model.version.clone(),
+        data_until: format_time(model.data_until),
+        horizon_days: days(model.settings.horizon.0),
+        lookback_days: days(model.lookback().0),
+        pinned: service.models.is_pinned(&model.site, &goal.name),
+        quality: goal.quality,
+        training: goal.training.clone(),
+    };
+    let catalog = service.catalog();
+    let sites = catalog.sites.iter().filter(|site| caller.reaches(site.name()));
+    Models {
+        models: sites.flat_map(|site| site.goals()).map(loaded).collect(),
+        failures: Vec::new(),
+    }
+}

@@ -1,0 +1,163 @@
+//! `GET /score` and `POST /score`.
+
+use std::sync::Arc;
+
+use axum::{
+    body::Body,
+    extract::State,
+    http::{HeaderMap, Uri},
+    response::Response,
+};
+use serde::de::{Deserializer, Error, SeqAccess, Visitor};
+
+use super::{
+    AppState, auth,
+    body::{json, typed, write_json},
+    error::ApiError,
+    query::Params,
+};
+use crate::{
+    domain::limits::QUERIES_PER_REQUEST,
+    service::{
+        Service,
+        access::{Caller, Role},
+        catalog::Catalog,
+        scoring::{Answer, Query},
+        store::Store,
+    },
+};
+
+/// `None` when the answer needs a slow model.
+pub fn quick(
+    service: &Service,
+    catalog: &Catalog,
+    headers: &HeaderMap,
+    uri: &Uri,
+) -> Result<Option<Response>, ApiError> {
+    let caller = auth::caller(catalog, headers, Role::Score)?;
+    let params = Params::from_uri(uri)?;
+    let query = params.query(catalog, &caller, service.clock.now())?;
+    Ok(catalog.quick_answer(&service.store, query).map(|answer| json(counted(service, &answer))))
+}
+
+/// Reached only by what the front's [`quick`] could not answer.
+pub async fn get(State(app): AppState, headers: HeaderMap, uri: Uri) -> Result<Response, ApiError> {
+    let (service, catalog) = (app.service.clone(), Arc::clone(&app.service.catalog()));
+    let caller = auth::caller(&catalog, &headers, Role::Score)?;
+    let answer = move || {
+        let params = Params::from_uri(&uri)?;
+        let query = params.query(&catalog, &caller, service.clock.now())?;
+        Ok(json(counted(&service, &catalog.answer(&service.store, query))))
+    };
+    app.model_workers.run(answer).await?
+}
+
+pub async fn post(
+    State(app): AppState,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Response, ApiError> {
+    let caller = auth::caller(&app.service.catalog(), &headers, Role::Score)?;
+    let (service, body) = (app.service.clone(), app.query_budget.read(body).await?);
+    let mut workers = &app.batch_workers;
+    if let Some(bytes) = body.small() {
+        match answer_body(&service, &caller, &bytes, Catalog::quick_answer)? {
+            Some(response) => return Ok(response),
+            None => workers = &app.model_workers,
+        }
+    }
+    let answer = move |bytes: &[u8]| {
+        answer_body(&service, &caller, bytes, |catalog, store, query| {
+            Some(catalog.answer(store, query))
+        })
+    };
+    let (response, _) = body.handle_on(workers, answer).await?;
+    response.ok_or_else(|| ApiError::Internal("a query went unanswered".into()))
+}
+
+fn counted<'a, 'b>(service: &Service, answer: &'a Answer<'b>) -> &'a Answer<'b> {
+    service.metrics.count_answer(answer);
+    answer
+}
+
+type Answering = for<'a> fn(&'a Catalog, &Store, Query<'a>) -> Option<Answer<'a>>;
+
+/// `None` if `answer` declines any query.
+fn answer_body(
+    service: &Service,
+    caller: &Caller,
+    body: &[u8],
+    answer: Answering,
+) -> Result<Option<Response>, ApiError> {
+    let (catalog, now) = (service.catalog(), service.clock.now());
+    let is_array = body.trim_ascii_start().starts_with(b"[");
+    let params = if is_array { read_array(body)? } else { vec![read_one(body)?] };
+    let queries = params.iter().enumerate().map(|(index, params)| {
+        params.query(&catalog, caller, now).map_err(|error| match error {
+            ApiError::BadRequest(cause) if is_array => {
+                ApiError::BadRequest(format!("query {index}: {cause}"))
+            }
+            error => error,
+        })
+    });
+    let queries = queries.collect::<Result<Vec<_>, _>>()?;
+    let mut answers = Vec::with_capacity(queries.len());
+    for &query in service.store.prefetching(&queries, |query| query.user_id) {
+        let Some(answer) = answer(&catalog, &service.store, query) else { return Ok(None) };
+        answers.push(answer);
+    }
+    answers.iter().for_each(|answer| service.metrics.count_answer(answer));
+    let mut bytes = Vec::with_capacity(256 * answers.len());
+    match &answers[..] {
+        [answer] if !is_array => write_json(&mut bytes, answer),
+        answers => write_json(&mut bytes, &answers),
+    }
+    Ok(Some(typed("application/json", bytes)))
+}
+
+fn read_one(body: &[u8]) -> Result<Params<'_>, ApiError> {
+    serde_json::from_slice(body).map_err(|_| explain::<Params<'_>>(body))
+}
+
+/// Stops at the limit, so that a body of tiny queries cannot take many times its size.
+fn read_array(body: &[u8]) -> Result<Vec<Params<'_>>, ApiError> {
+    struct Queries<'v, 'a>(&'v mut Vec<Params<'a>>);
+
+    impl<'a> Visitor<'a> for Queries<'_, 'a> {
+        type Value = ();
+
+        fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            out.write_str("an array of queries")
+        }
+
+        fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<(), A::Error> {
+            while let Some(params) = items.next_element()? {
+                self.0.push(params);
+                if self.0.len() > QUERIES_PER_REQUEST {
+                    return Err(A::Error::custom("too many queries"));
+                }
+            }
+            Ok(())
+        }
+    }
+
+    let (mut queries, mut input) = (Vec::new(), serde_json::Deserializer::from_slice(body));
+    match input.deserialize_seq(Queries(&mut queries)).and_then(|()| input.end()) {
+        Ok(()) => Ok(queries),
+        Err(_) if queries.len() > QUERIES_PER_REQUEST => Err(ApiError::TooLarge(format!(
+            "the body holds more than {QUERIES_PER_REQUEST} queries; send smaller batches"
+        ))),
+        Err(_) => Err(explain::<Vec<Params<'_>>>(body)),
+    }
+}
+
+/// Reads a bad body again, slowly, to name the parameter at fault.
+fn explain<'a, T: serde::Deserialize<'a>>(body: &'a [u8]) -> ApiError {
+    let mut input = serde_json::Deserializer::from_slice(body);
+    let cause = match serde_path_to_error::deserialize::<_, T>(&mut input) {
+        Err(cause) => cause.to_string(),
+        Ok(_) => "more follows the first value".to_owned(),
+    };
+    let cause = &cause[..cause.floor_char_boundary(300)];
+    ApiError::BadRequest(format!("the body is not a query or an array of queries: {cause}"))
+}

@@ -1,0 +1,152 @@
+//! `/segments`: their definitions, one user's membership, and all of a segment's members.
+
+use std::{io, sync::Arc};
+
+use axum::{
+    body::Body,
+    extract::State,
+    http::{HeaderMap, Uri},
+    response::Response,
+};
+use serde::Serialize;
+use tokio::sync::mpsc;
+use utoipa::ToSchema;
+
+use super::{
+    AppState, auth,
+    body::{json, typed},
+    error::ApiError,
+    query::{Params, PathId},
+};
+use crate::{
+    domain::{event::excerpt, segment::Segment, time::Millis},
+    input::sheet::write_row,
+    service::{
+        Service,
+        access::{Caller, Role},
+        catalog::{Catalog, ServedSite},
+        scoring::Query,
+        workers::{Priority, lower_priority},
+    },
+};
+
+const CHUNK_BYTES: usize = 64 << 10;
+
+#[derive(Serialize, ToSchema)]
+pub struct Segments<'a> {
+    segments: Vec<Listed<'a>>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Listed<'a> {
+    id: &'a str,
+    site: &'a str,
+    #[serde(flatten)]
+    definition: &'a Segment,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Member<'a> {
+    segment: &'a str,
+    user_id: &'a str,
+    member: bool,
+}
+
+pub async fn list(State(app): AppState, headers: HeaderMap) -> Result<Response, ApiError> {
+    let catalog = app.service.catalog();
+    let caller = auth::caller(&catalog, &headers, Role::Score)?;
+    let mut segments = Vec::new();
+    for site in catalog.sites.iter().filter(|site| caller.reaches(site.name())) {
+        let listed = site.segments.iter().map(|it| Listed {
+            id: &it.id,
+            site: site.name(),
+            definition: &it.segment,
+        });
+        segments.extend(listed);
+    }
+    Ok(json(&Segments { segments }))
+}
+
+pub async fn membership(
+    State(app): AppState,
+    PathId(id): PathId,
+    headers: HeaderMap,
+    uri: Uri,
+) -> Result<Response, ApiError> {
+    let (service, catalog) = (app.service.clone(), Arc::clone(&app.service.catalog()));
+    let caller = auth::caller(&catalog, &headers, Role::Score)?;
+    let is_slow = site_of(&catalog, &caller, &id)?.is_slow;
+    let look_up = move || {
+        let (site, params) = (Some(site_of(&catalog, &caller, &id)?), Params::from_uri(&uri)?);
+        let query =
+            Query { site, goal: None, ..params.query(&catalog, &caller, service.clock.now())? };
+        let answer = catalog.answer(&service.store, query);
+        service.metrics.count_answer(&answer);
+        let member = answer.membership(&id).is_some();
+        Ok(json(&Member { segment: &id, user_id: query.user_id, member }))
+    };
+    if is_slow { app.model_workers.run(look_up).await? } else { look_up() }
+}
+
+/// Streams from a thread of its own, which waits whenever the client does.
+pub async fn members(
+    State(app): AppState,
+    PathId(id): PathId,
+    headers: HeaderMap,
+    uri: Uri,
+) -> Result<Response, ApiError> {
+    let (service, catalog) = (app.service.clone(), Arc::clone(&app.service.catalog()));
+    let caller = auth::caller(&catalog, &headers, Role::Admin)?;
+    site_of(&catalog, &caller, &id)?;
+    let at = Params::from_uri(&uri)?.at(&caller, service.clock.now())?;
+    let permit = app.exports.clone().try_acquire_owned().map_err(|_| ApiError::Overloaded)?;
+    let (chunks, mut received) = mpsc::channel(2);
+    let export = move || {
+        let _permit = permit;
+        lower_priority(Priority::Ingest);
+        let send = |chunk| chunks.blocking_send(io::Result::Ok(chunk)).map_err(io::Error::other);
+        // It fails only when the client has gone.
+        write_members(&service, &catalog, &id, at, send).ok()
+    };
+    let thread = std::thread::Builder::new().name("kehai-export".into());
+    thread.spawn(export).map_err(|cause| ApiError::Internal(cause.to_string()))?;
+    let stream = futures_util::stream::poll_fn(move |context| received.poll_recv(context));
+    Ok(typed("text/csv; charset=utf-8", Body::from_stream(stream)))
+}
+
+/// Lists each of a person's ids, since a bidder may hold any of them.
+fn write_members(
+    service: &Service,
+    catalog: &Catalog,
+    segment: &str,
+    at: Millis,
+    send: impl Fn(Vec<u8>) -> io::Result<()>,
+) -> io::Result<()> {
+    let site = catalog.segment(segment).map(|(site, _)| site);
+    let mut chunk = Vec::new();
+    write_row(&mut chunk, ["user_id", "probability"])?;
+    for user_id in service.store.ids(site.map(|site| site.id)).flatten() {
+        let answer =
+            catalog.answer(&service.store, Query { user_id: &user_id, site, goal: None, at });
+        if let Some(member) = answer.membership(segment) {
+            let probability = member.probability.map(|p| p.to_string()).unwrap_or_default();
+            write_row(&mut chunk, [&user_id, &probability])?;
+        }
+        if chunk.len() >= CHUNK_BYTES {
+            send(std::mem::take(&mut chunk))?;
+        }
+    }
+    send(chunk)
+}
+
+fn site_of<'a>(
+    catalog: &'a Catalog,
+    caller: &Caller,
+    segment: &str,
+) -> Result<&'a ServedSite, ApiError> {
+    if segment.split_once(':').is_some_and(|(site, _)| !caller.reaches(site)) {
+        return Err(ApiError::Forbidden("this key cannot read another site's segments".into()));
+    }
+    let missing = || format!("there is no segment {}; /segments lists them", excerpt(segment));
+    catalog.segment(segment).map(|(site, _)| site).ok_or_else(|| ApiError::NotFound(missing()))
+}

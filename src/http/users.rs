@@ -1,0 +1,43 @@
+//! `/users/{id}`: looking at a user, and erasing one.
+
+use axum::{
+    extract::State,
+    http::{HeaderMap, StatusCode, Uri},
+    response::Response,
+};
+
+use super::{
+    AppState, auth,
+    body::json,
+    error::ApiError,
+    query::{Params, PathId},
+};
+use crate::service::access::Role;
+
+pub async fn get(
+    State(app): AppState,
+    PathId(id): PathId,
+    headers: HeaderMap,
+    uri: Uri,
+) -> Result<Response, ApiError> {
+    let service = app.service.clone();
+    let caller = auth::caller(&service.catalog(), &headers, Role::Admin)?;
+    let at = Params::from_uri(&uri)?.at(&caller, service.clock.now())?;
+    let look_up =
+        move || service.catalog().user(&service.store, &id, at, &caller).map(|user| json(&user));
+    let unknown = || ApiError::NotFound("no events are held for this user; check the id".into());
+    app.batch_workers.run(look_up).await?.ok_or_else(unknown)
+}
+
+/// Also for an id that is not held, whose events may still be on their way.
+pub async fn erase(
+    State(app): AppState,
+    PathId(id): PathId,
+    headers: HeaderMap,
+) -> Result<StatusCode, ApiError> {
+    let service = app.service.clone();
+    let caller = auth::caller(&service.catalog(), &headers, Role::Admin)?;
+    let erasure = app.batch_workers.run(move || service.erasure(&id, &caller)).await?;
+    app.service.erase(erasure).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,139 @@
+//! What the service counts as it works. No label holds a user id or a URL.
+
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use prometheus::{
+    HistogramOpts, HistogramVec, IntCounter, IntCounterVec, Opts, Registry, core::Collector,
+};
+
+use super::{
+    ingest::Rejected,
+    scoring::{Answer, Status},
+    store::Applied,
+};
+use crate::domain::time::Millis;
+
+const LATENCY_SECONDS: [f64; 13] =
+    [5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 1.0, 10.0];
+const PROBABILITIES: [f64; 11] = [1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 0.8];
+const OUTCOMES: [(Applied, &str, &str); 4] = [
+    (Applied::New, "accepted", ""),
+    (Applied::Duplicate, "duplicate", ""),
+    (Applied::Erased, "erased", ""),
+    (Applied::NoRoom, "rejected", "too_many_names"),
+];
+
+pub struct Metrics {
+    pub(super) registry: Registry,
+    pub latency: HistogramVec,
+    pub errors: IntCounterVec,
+    pub erasures: IntCounter,
+    pub model_reloads: IntCounter,
+    pub model_reload_failures: IntCounter,
+    pub config_reload_failures: IntCounter,
+    answers: [IntCounter; Status::LABELS.len()],
+    scores: HistogramVec,
+    events: IntCounterVec,
+    newest_event: AtomicI64,
+}
+
+/// Names and labels are constants, so a failure here is a bug that any test shows.
+pub(super) fn register<M: Collector + Clone + 'static>(
+    registry: &Registry,
+    metric: prometheus::Result<M>,
+) -> M {
+    let metric = metric.expect("a valid metric");
+    registry.register(Box::new(metric.clone())).expect("a metric is registered once");
+    metric
+}
+
+impl Metrics {
+    pub(super) fn new() -> Self {
+        let registry = Registry::new();
+        #[cfg(target_os = "linux")]
+        {
+            use prometheus::process_collector::ProcessCollector;
+            let process = ProcessCollector::new(std::process::id() as i32, "kehai");
+            registry.register(Box::new(process)).expect("a metric is registered once");
+        }
+        let counter = |name, help| register(&registry, IntCounter::new(name, help));
+        let counters = |name, help, labels| {
+            register(&registry, IntCounterVec::new(Opts::new(name, help), labels))
+        };
+        let histograms = |name, help, labels, buckets: &[f64]| {
+            let options = HistogramOpts::new(name, help).buckets(buckets.to_vec());
+            register(&registry, HistogramVec::new(options, labels))
+        };
+        let answers = counters("kehai_answers_total", "Queries answered, by status.", &["status"]);
+        let events =
+            counters("kehai_events_total", "Events received, by outcome.", &["outcome", "reason"]);
+        for (_, outcome, reason) in OUTCOMES {
+            events.with_label_values(&[outcome, reason]);
+        }
+        Self {
+            latency: histograms(
+                "kehai_request_duration_seconds",
+                "Time from a request's headers to its answer, by route.",
+                &["route"],
+                &LATENCY_SECONDS,
+            ),
+            errors: counters(
+                "kehai_request_errors_total",
+                "Requests refused or failed.",
+                &["route", "code"],
+            ),
+            erasures: counter("kehai_erasures_total", "Erasures made durable."),
+            model_reloads: counter(
+                "kehai_model_reloads_total",
+                "Times that changed models were swapped in.",
+            ),
+            model_reload_failures: counter(
+                "kehai_model_reload_failures_total",
+                "Model files refused.",
+            ),
+            config_reload_failures: counter(
+                "kehai_config_reload_failures_total",
+                "Configurations refused.",
+            ),
+            answers: Status::LABELS.map(|status| answers.with_label_values(&[status])),
+            scores: histograms(
+                "kehai_score_probability",
+                "Probabilities served.",
+                &["site", "goal"],
+                &PROBABILITIES,
+            ),
+            events,
+            newest_event: AtomicI64::new(0),
+            registry,
+        }
+    }
+
+    pub fn count_answer(&self, answer: &Answer<'_>) {
+        self.answers[answer.status as usize].inc();
+        for score in &answer.scores {
+            let bind = || self.scores.with_label_values(&[score.site, score.goal]);
+            score.served.scores.get_or_init(bind).observe(score.probability);
+        }
+    }
+
+    pub(super) fn count_events(&self, applied: &[Applied], rejected: &[Rejected], newest: Millis) {
+        for (kind, outcome, reason) in OUTCOMES {
+            let count = applied.iter().filter(|&&applied| applied == kind).count();
+            if count > 0 {
+                self.events.with_label_values(&[outcome, reason]).inc_by(count as u64);
+            }
+        }
+        for event in rejected {
+            self.events.with_label_values(&["rejected", event.code]).inc();
+        }
+        self.saw_event(newest);
+    }
+
+    pub(super) fn saw_event(&self, time: Millis) {
+        self.newest_event.fetch_max(time, Relaxed);
+    }
+
+    pub fn newest_event(&self) -> Option<Millis> {
+        Some(self.newest_event.load(Relaxed)).filter(|&time| time > 0)
+    }
+}

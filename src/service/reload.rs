@@ -1,0 +1,75 @@
+//! Swapping in new models or a new configuration, all or nothing.
+
+use std::{net::SocketAddr, sync::Arc};
+
+use super::{Service, access::Access, catalog::Catalog};
+use crate::{config::Config, domain::pattern::BadPattern, storage::models::Watcher};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReloadError {
+    #[error(
+        "with no keys, anyone who reaches {0} could read and erase users; set keys under [auth] \
+         or in KEHAI_ADMIN_KEYS, or listen on 127.0.0.1"
+    )]
+    Exposed(SocketAddr),
+    #[error(transparent)]
+    Pattern(#[from] BadPattern),
+}
+
+pub(super) fn check_exposure(config: &Config) -> Result<(), ReloadError> {
+    let address = config.server.listen;
+    if address.ip().is_loopback() || !Access::new(config).is_open() {
+        return Ok(());
+    }
+    Err(ReloadError::Exposed(address))
+}
+
+impl Service {
+    /// Looks for changed model files. Returns what is wrong with those that could not be loaded,
+    /// whose earlier models go on serving.
+    pub fn reload_models(&self) -> Vec<String> {
+        let mut watcher = self.watcher.lock();
+        let poll = watcher.poll();
+        let mut failures: Vec<_> = poll.failures.iter().map(ToString::to_string).collect();
+        if poll.changed {
+            match self.swap_catalog(self.catalog().config.clone(), &watcher) {
+                Ok(()) => self.metrics.model_reloads.inc(),
+                Err(cause) => failures.push(cause.to_string()),
+            }
+            self.log_models(&watcher);
+        }
+        for cause in &failures {
+            tracing::error!(
+                cause,
+                "a model was not loaded; the earlier one, if any, goes on serving"
+            );
+            self.metrics.model_reload_failures.inc();
+        }
+        failures
+    }
+
+    /// Takes the keys, sites and segments of `new`. Its other settings wait for a restart.
+    pub fn reload_config(&self, new: Config) -> Result<(), ReloadError> {
+        let watcher = self.watcher.lock();
+        let Config { auth, sites, site_auth, .. } = new;
+        let config = Config { auth, sites, site_auth, ..Config::clone(&self.catalog().config) };
+        check_exposure(&config)?;
+        self.swap_catalog(Arc::new(config), &watcher)
+    }
+
+    fn swap_catalog(&self, config: Arc<Config>, watcher: &Watcher) -> Result<(), ReloadError> {
+        self.catalog.store(Arc::new(Catalog::new(config, &self.store, &watcher.serving())?));
+        Ok(())
+    }
+
+    fn log_models(&self, watcher: &Watcher) {
+        for serving in watcher.serving() {
+            let (site, version) = (&serving.model.site, &serving.model.version);
+            if self.catalog().site(site).is_some() {
+                tracing::info!(site, version, "serving a model");
+            } else {
+                tracing::warn!(site, version, "a model is not served: its site is not configured");
+            }
+        }
+    }
+}
