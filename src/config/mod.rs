@@ -159,7 +159,11 @@ impl Config {
             if let Some(keys) = table.remove("auth") {
                 config.site_auth.insert(name.clone(), typed(&format!("sites.{name}.auth"), keys)?);
             }
-            let settings: Settings = typed(&format!("sites.{name}"), table.into())?;
+            let sets_active = table.contains_key("active");
+            let mut settings: Settings = typed(&format!("sites.{name}"), table.into())?;
+            if !sets_active {
+                settings.active = settings.active.min(settings.retention);
+            }
             configured.push(Site::new(name, settings));
         }
         config.sites = Sites::new(configured);
@@ -171,6 +175,13 @@ impl Config {
 fn typed<T: DeserializeOwned>(prefix: &str, value: Value) -> Result<T, ConfigError> {
     serde_path_to_error::deserialize(value).map_err(|error| {
         let key = format!("{prefix}.{}", error.path());
-        bad_setting(key.trim_matches('.'), error.inner().message())
+        let key = key.trim_matches('.');
+        let problem = error.inner().message();
+        // serde quotes a value of the wrong type, which here would be a key.
+        let is_secret = key.ends_with("auth") && problem.starts_with("invalid type");
+        bad_setting(
+            key,
+            if is_secret { "expected a table of ingest, score and admin" } else { problem },
+        )
     })
 }

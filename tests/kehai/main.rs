@@ -1,5 +1,6 @@
 //! Every first-tier test, in one binary so that the crate is linked once.
 
+mod api;
 mod input;
 mod model;
 mod report;

@@ -1,3 +1,5 @@
 //! Histories, features and links, below HTTP.
 
 mod features;
+mod pages;
+mod settings;

@@ -1,5 +1,8 @@
 //! What several groups of tests share.
 
+mod app;
+
+pub use self::app::TestApp;
 use kehai::{
     config::Config,
     domain::{dataset::Dataset, event::RawEvent, time::Millis},
