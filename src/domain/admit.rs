@@ -11,8 +11,8 @@ use super::{
     time::{LATEST, Millis, Span, format_time},
 };
 
-const VIEW_NAMES: [&str; 3] = ["pageview", "page_view", "page"];
-const CONVERSION_NAMES: [&str; 3] = ["conversion", "purchase", "order completed"];
+pub const VIEW_NAMES: [&str; 3] = ["pageview", "page_view", "page"];
+pub const CONVERSION_NAMES: [&str; 3] = ["conversion", "purchase", "order completed"];
 
 /// How an event reached kehai. The default is a file.
 #[derive(Clone, Copy, Debug, Default)]

@@ -11,6 +11,7 @@ mod query;
 mod score;
 mod segments;
 pub mod server;
+mod tracking;
 mod users;
 
 use std::sync::Arc;
@@ -65,6 +66,7 @@ impl App {
 fn router(app: &Arc<App>) -> Router {
     Router::new()
         .route("/events", post(events::post))
+        .merge(tracking::routes())
         .route("/score", get(score::get).post(score::post))
         .route("/segments", get(segments::list))
         .route("/segments/{id}", get(segments::membership))

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-use crate::domain::event::{Reason, Rejection, excerpt};
+use crate::domain::event::{Reason, Rejection};
 
 /// Lower-case words that crawlers, feed readers, link previews and monitors declare.
 ///
@@ -55,9 +55,10 @@ static MATCHER: LazyLock<AhoCorasick> = LazyLock::new(|| {
 /// Rejects an event whose `user_agent` declares a crawler.
 pub fn screen(user_agent: &str) -> Result<(), Rejection> {
     // Pattern 0 is the phone.
-    if MATCHER.find_iter(user_agent).all(|found| found.pattern().as_usize() == 0) {
+    let Some(word) = MATCHER.find_iter(user_agent).find(|word| word.pattern().as_usize() > 0)
+    else {
         return Ok(());
-    }
-    let message = format!("the user agent {} is a crawler's", excerpt(user_agent));
+    };
+    let message = format!("a crawler, whose user agent says {:?}", &user_agent[word.range()]);
     Err(Rejection::new(Reason::Crawler, message))
 }

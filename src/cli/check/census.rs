@@ -10,7 +10,7 @@ use foldhash::{HashSet, fast::FixedState};
 
 use crate::{
     domain::{
-        admit::{Arrival, admit},
+        admit::{Arrival, action_name, admit},
         event::{Event, RawEvent, Rejection, What},
         site::Sites,
         time::{DAY, Millis, format_time},
@@ -34,7 +34,6 @@ enum Meaning {
 
 pub struct Census<'a> {
     sites: &'a Sites,
-    /// By the name as it was written.
     names: BTreeMap<String, BTreeMap<Meaning, u64>>,
     by_site: BTreeMap<&'a str, u64>,
     ids: HashSet<u64>,
@@ -62,7 +61,8 @@ impl<'a> Census<'a> {
         if let Some(count) = self.by_site.get_mut(event.site) {
             *count += 1;
         }
-        let (name, meaning) = (raw.event.as_deref().map_or("", str::trim), self.meaning(&event));
+        let (name, meaning) = (raw.event.as_deref().map(action_name), self.meaning(&event));
+        let name = name.as_deref().unwrap_or_default();
         if let Some(meanings) = self.names.get_mut(name) {
             *meanings.entry(meaning).or_default() += 1;
         } else if self.names.len() < NAMES_KEPT {

@@ -17,11 +17,9 @@ use crate::{
             records::{Records, Step},
             values,
         },
-        segment::Batch,
+        segment::{Batch, MESSAGE_TYPES},
     },
 };
-
-const SEGMENT_TYPES: [&str; 6] = ["page", "screen", "track", "identify", "alias", "group"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -70,7 +68,9 @@ impl Json {
                 .iter()
                 .flat_map(|batch| batch.events(None, None))
                 .for_each(|event| each(event.map_err(Fault::Row))),
-            Step::BrokenLine { .. } => each(Err(broken_line(&text[..length]).into())),
+            Step::BrokenLine { good_bytes } => {
+                each(Err(broken_line(&text[..length], good_bytes).into()))
+            }
             Step::BrokenArray => return Err(Problem::BrokenArray(found(&text[length..]))),
             Step::End => return Ok(None),
         }
@@ -85,7 +85,7 @@ fn dialect_of(mut cursor: Cursor<'_>) -> Option<Dialect> {
         match (key, cursor.value()?) {
             ("event_params", _) => ga4 = true,
             ("batch", Value::Other(written)) => batch = written.starts_with('['),
-            ("type", Value::Plain(kind)) => typed = SEGMENT_TYPES.contains(&kind),
+            ("type", Value::Plain(kind)) => typed = MESSAGE_TYPES.contains(&kind),
             ("messageId" | "anonymousId" | "previousId" | "properties" | "traits", _) => {
                 message = true;
             }

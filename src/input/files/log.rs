@@ -6,6 +6,7 @@ use super::{
     Fault, FileError, Problem, Row, access,
     format::{Format, unrecognised},
     header::Header,
+    near_miss,
     options::FileOptions,
     summary::FileSummary,
     table::Table,
@@ -27,6 +28,8 @@ pub struct Log<'a> {
     times: Times,
     format: Format,
     unmet_flag: Option<Problem>,
+    /// The first event name that only looks like a page view's or a conversion's.
+    near_miss: Option<String>,
 }
 
 impl<'a> Log<'a> {
@@ -76,7 +79,15 @@ impl<'a> Log<'a> {
         if let Format::Table(table) = &format {
             text.advance(table.header.end);
         }
-        Ok(Self { path, options, text, times: Times::new(options), format, unmet_flag: None })
+        Ok(Self {
+            path,
+            options,
+            text,
+            times: Times::new(options),
+            format,
+            unmet_flag: None,
+            near_miss: None,
+        })
     }
 
     /// Reads on a little, giving `each` the rows found and their lines. Returns false at the end.
@@ -101,7 +112,12 @@ impl<'a> Log<'a> {
         let (text, line, damaged) = (self.text.window(), self.text.line(), self.text.is_damaged());
         let mut stopped = None;
         let mut deliver = |row: Row<'_>| match row.and_then(|event| checked(event, damaged)) {
-            Ok(event) => each(line, Ok(&event)),
+            Ok(event) => {
+                if self.near_miss.is_none() {
+                    self.near_miss = event.event.as_deref().and_then(near_miss::warning);
+                }
+                each(line, Ok(&event));
+            }
             Err(Fault::Row(rejection)) => each(line, Err(rejection)),
             Err(Fault::File(problem)) => stopped = Some(problem),
         };
@@ -159,10 +175,12 @@ impl<'a> Log<'a> {
         if self.format.table().is_some_and(Table::has_decimal_ids) {
             let cause =
                 "every user_id ends in .0, as when a data frame turns integers into decimals";
+            warnings.extend(self.near_miss.clone());
             warnings
                 .push(format!("{cause}; 12.0 is not the user 12, so export the column as text"));
         }
         warnings.extend(self.unmet_flag.as_ref().map(Problem::to_string));
+        warnings.extend(self.near_miss.clone());
         warnings
     }
 }

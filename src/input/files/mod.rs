@@ -10,6 +10,7 @@ mod ga4;
 mod header;
 mod json;
 mod log;
+mod near_miss;
 mod options;
 pub mod queries;
 mod summary;

@@ -83,11 +83,14 @@ impl Summary {
     /// Fails if more than 1% of the rows are malformed, or none is usable.
     pub fn verdict(&self) -> Result<(), FileError> {
         let (malformed, rows) = (self.rows_where(is_malformed), self.rows());
-        let reasons = || self.remarks().iter().flat_map(|line| ["\n  ", line]).collect();
+        let reasons =
+            || -> String { self.remarks().iter().flat_map(|line| ["\n  ", line]).collect() };
         if malformed * 100 > rows {
             Err(FileError::TooManyMalformed { malformed, rows, reasons: reasons() })
         } else if self.used == 0 {
-            Err(FileError::NothingUsable { files: self.names.join(", "), reasons: reasons() })
+            let reasons =
+                if rows == 0 { format!(": there are no rows{}", reasons()) } else { reasons() };
+            Err(FileError::NothingUsable { files: self.names.join(", "), reasons })
         } else {
             Ok(())
         }
@@ -103,7 +106,9 @@ impl Summary {
         let warnings = self.named_files().flat_map(|(name, file)| {
             file.warnings.iter().map(move |warning| format!("{name}: {warning}"))
         });
-        let reasons = self.unused.iter().map(|Tally { rows, first, place }| {
+        let mut unused: Vec<_> = self.unused.iter().collect();
+        unused.sort_by_key(|tally| (is_malformed(tally.first.reason), tally.place));
+        let reasons = unused.into_iter().map(|Tally { rows, first, place }| {
             let verb = if is_skipped(first.reason) { "skipped" } else { "rejected" };
             let (rows, reason) = (Counted(*rows, "row"), first.reason.label());
             let (name, line) = (&self.names[place.file], place.line);

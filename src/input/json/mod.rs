@@ -87,7 +87,7 @@ fn read_text<'a>(
             Step::BrokenLine { good_bytes } => {
                 broken += 1;
                 first_break.get_or_insert(at + good_bytes);
-                each(Err(broken_line(&text[at..at + length])));
+                each(Err(broken_line(&text[at..at + length], good_bytes)));
             }
         }
         at += length;
@@ -135,9 +135,10 @@ pub(super) fn not_an_object() -> Rejection {
     Rejection::new(Reason::Malformed, "an event must be a JSON object")
 }
 
-pub(super) fn broken_line(line: &str) -> Rejection {
-    let message = format!("{} is not valid JSON; write one whole event a line", excerpt(line));
-    Rejection::new(Reason::Malformed, message)
+/// `good_bytes` of the line were JSON, or all of it if it ends too soon.
+pub(super) fn broken_line(line: &str, good_bytes: usize) -> Rejection {
+    let found = found(line.get(good_bytes..).unwrap_or_default());
+    Rejection::new(Reason::Malformed, format!("the line is not valid JSON {found}"))
 }
 
 /// Describes the text at which JSON stopped making sense.
@@ -147,6 +148,6 @@ pub(super) fn found(rest: &str) -> String {
         rest if rest.starts_with([']', '}']) => {
             format!("before {}; is there a comma too many?", excerpt(&rest[..1]))
         }
-        rest => format!("before {}", excerpt(rest)),
+        rest => format!("before {}", excerpt(rest.lines().next().unwrap_or(rest))),
     }
 }

@@ -19,6 +19,8 @@ use crate::domain::{
     time::Millis,
 };
 
+pub const MESSAGE_TYPES: [&str; 6] = ["page", "screen", "track", "identify", "alias", "group"];
+
 /// A request body as text, for a [`Batch`] to borrow from.
 pub struct Body<'a>(Cow<'a, str>);
 

@@ -64,7 +64,7 @@ fn check_says_what_it_understood() {
             "no events on 1 of those 3 days",
             "1 (no name) page view",
             "1 page_view conversion, by conversion_urls",
-            "1 Add To Cart action",
+            "1 add to cart action",
             "1 purchase conversion",
             "read as UTC",
             "1 row rejected (placeholder_user), first at standard input line 6",

@@ -88,3 +88,15 @@ fn a_missing_file_is_named() {
     let error = files::read(&["nowhere.csv".into()], &options(""), |_| {}, |_| Ok(())).unwrap_err();
     assert_says(&error.to_string(), &["nowhere.csv: cannot be read"]);
 }
+
+#[test]
+fn a_name_that_only_looks_like_a_keyword_earns_a_warning() {
+    let remarks = |name| {
+        let file = format!("user_id,timestamp,url,event\nu,1798761600,/a,{name}\n");
+        read(file, "").unwrap().1.remarks()
+    };
+    for name in ["Page View", "pageview.", "ｐｕｒｃｈａｓｅ", "order_completed"] {
+        assert_says(&remarks(name)[0], &[name, "counts as an action"]);
+    }
+    assert!(remarks("PageView").is_empty() && remarks("page_ping").is_empty());
+}
