@@ -2,7 +2,7 @@
 
 use axum::{body::Body, extract::State, http::HeaderMap, response::Response};
 
-use super::{App, AppState, auth, body::json, error::ApiError};
+use super::{App, AppState, auth, body::json, error::ApiError, openapi::inputs::Events};
 use crate::{
     input::json::read_events,
     service::{
@@ -12,6 +12,17 @@ use crate::{
     },
 };
 
+/// Send events
+///
+/// One event, an array of them, or JSON lines. A bad event never fails its batch.
+#[utoipa::path(
+    post, path = "/events", operation_id = "send_events", security(("key" = ["ingest"])),
+    request_body(content((Events = "application/json"), (String = "application/x-ndjson"))),
+    responses(
+        (status = 200, description = "The accepted events are durable.", body = Receipt),
+        (status = 503),
+    ),
+)]
 pub async fn post(
     State(app): AppState,
     headers: HeaderMap,

@@ -6,6 +6,7 @@ mod error;
 mod events;
 mod front;
 mod models;
+mod openapi;
 mod probes;
 mod query;
 mod score;
@@ -77,6 +78,7 @@ fn router(app: &Arc<App>) -> Router {
         .route("/healthz", get(probes::health))
         .route("/readyz", get(probes::ready))
         .route("/metrics", get(probes::metrics))
+        .route("/openapi.json", get(openapi::get))
         .method_not_allowed_fallback(async || ApiError::MethodNotAllowed)
         .fallback(async || {
             ApiError::NotFound("there is no such route; /openapi.json lists them".into())

@@ -37,12 +37,22 @@ struct Loaded {
     training: Training,
 }
 
+/// List the models
+#[utoipa::path(
+    get, path = "/models", operation_id = "list_models", security(("key" = ["admin"])),
+    responses((status = 200, description = "What is loaded.", body = Models)),
+)]
 pub async fn list(State(app): AppState, headers: HeaderMap) -> Result<Response, ApiError> {
     let service = app.service.clone();
     let caller = auth::caller(&service.catalog(), &headers, Role::Admin)?;
     Ok(app.batch_workers.run(move || json(&describe(&service, &caller))).await?)
 }
 
+/// Look for new models now
+#[utoipa::path(
+    post, path = "/models/reload", operation_id = "reload_models", security(("key" = ["admin"])),
+    responses((status = 200, description = "What is loaded afterwards.", body = Models)),
+)]
 pub async fn reload(State(app): AppState, headers: HeaderMap) -> Result<Response, ApiError> {
     let service = app.service.clone();
     let caller = auth::caller(&service.catalog(), &headers, Role::Admin)?;

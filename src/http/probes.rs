@@ -15,15 +15,31 @@ pub struct Probe {
     status: &'static str,
 }
 
+/// Check liveness
+#[utoipa::path(
+    get, path = "/healthz", operation_id = "check_health",
+    responses((status = 200, description = "The process answers.", body = Probe)),
+)]
 pub async fn health() -> Response {
     json(&Probe { status: "ok" })
 }
 
+/// Check readiness
+///
 /// The service listens only once its state is restored.
+#[utoipa::path(
+    get, path = "/readyz", operation_id = "check_readiness",
+    responses((status = 200, description = "It can score.", body = Probe)),
+)]
 pub async fn ready() -> Response {
     json(&Probe { status: "ready" })
 }
 
+/// Scrape the metrics
+#[utoipa::path(
+    get, path = "/metrics", operation_id = "get_metrics",
+    responses((status = 200, description = "Prometheus text.", body = String)),
+)]
 pub async fn metrics(State(app): AppState) -> Result<Response, ApiError> {
     let service = app.service.clone();
     let text = app.batch_workers.run(move || service.metrics_text()).await?;

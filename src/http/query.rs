@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// Other parameters, such as a cache buster, are ignored.
-#[derive(Default, Deserialize, utoipa::ToSchema)]
+#[derive(Default, Deserialize)]
 #[serde(default, expecting = "a query such as {\"user_id\":\"u1\"}")]
 pub struct Params<'a> {
     #[serde(borrow, deserialize_with = "scalar")]

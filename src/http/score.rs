@@ -14,6 +14,7 @@ use super::{
     AppState, auth,
     body::{json, typed, write_json},
     error::ApiError,
+    openapi::inputs::{Answers, At, Queries, Scope, UserId},
     query::Params,
 };
 use crate::{
@@ -40,7 +41,13 @@ pub fn quick(
     Ok(catalog.quick_answer(&service.store, query).map(|answer| json(counted(service, &answer))))
 }
 
-/// Reached only by what the front's [`quick`] could not answer.
+/// Score a user
+#[utoipa::path(
+    get, path = "/score", operation_id = "score", security(("key" = ["score"])),
+    params(UserId, Scope, At),
+    responses((status = 200, description = "Also for a miss, whose status says why.", body = Answer)),
+)]
+// Reached only by what the front's `quick` could not answer.
 pub async fn get(State(app): AppState, headers: HeaderMap, uri: Uri) -> Result<Response, ApiError> {
     let (service, catalog) = (app.service.clone(), Arc::clone(&app.service.catalog()));
     let caller = auth::caller(&catalog, &headers, Role::Score)?;
@@ -52,6 +59,12 @@ pub async fn get(State(app): AppState, headers: HeaderMap, uri: Uri) -> Result<R
     app.model_workers.run(answer).await?
 }
 
+/// Score one user or many
+#[utoipa::path(
+    post, path = "/score", operation_id = "score_many", security(("key" = ["score"])),
+    request_body = Queries,
+    responses((status = 200, description = "An answer for each query, in order.", body = Answers)),
+)]
 pub async fn post(
     State(app): AppState,
     headers: HeaderMap,

@@ -16,6 +16,7 @@ use super::{
     AppState, auth,
     body::{json, typed},
     error::ApiError,
+    openapi::inputs::{At, SegmentPath, UserId},
     query::{Params, PathId},
 };
 use crate::{
@@ -52,6 +53,11 @@ pub struct Member<'a> {
     member: bool,
 }
 
+/// List the segments
+#[utoipa::path(
+    get, path = "/segments", operation_id = "list_segments", security(("key" = ["score"])),
+    responses((status = 200, description = "Those that the key reaches.", body = Segments)),
+)]
 pub async fn list(State(app): AppState, headers: HeaderMap) -> Result<Response, ApiError> {
     let catalog = app.service.catalog();
     let caller = auth::caller(&catalog, &headers, Role::Score)?;
@@ -67,6 +73,12 @@ pub async fn list(State(app): AppState, headers: HeaderMap) -> Result<Response, 
     Ok(json(&Segments { segments }))
 }
 
+/// Ask whether a user is in a segment
+#[utoipa::path(
+    get, path = "/segments/{id}", operation_id = "get_membership", security(("key" = ["score"])),
+    params(SegmentPath, UserId, At),
+    responses((status = 200, description = "Also for a miss.", body = Member), (status = 404)),
+)]
 pub async fn membership(
     State(app): AppState,
     PathId(id): PathId,
@@ -88,7 +100,17 @@ pub async fn membership(
     if is_slow { app.model_workers.run(look_up).await? } else { look_up() }
 }
 
-/// Streams from a thread of its own, which waits whenever the client does.
+/// Export a segment's members
+#[utoipa::path(
+    get, path = "/segments/{id}/users", operation_id = "export_members", security(("key" = ["admin"])),
+    params(SegmentPath, At),
+    responses(
+        (status = 200, description = "user_id,probability", content((String = "text/csv"))),
+        (status = 404),
+        (status = 429),
+    ),
+)]
+// Streams from a thread of its own, which waits whenever the client does.
 pub async fn members(
     State(app): AppState,
     PathId(id): PathId,

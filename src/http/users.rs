@@ -10,10 +10,20 @@ use super::{
     AppState, auth,
     body::json,
     error::ApiError,
+    openapi::inputs::{At, UserPath},
     query::{Params, PathId},
 };
-use crate::service::access::Role;
+use crate::service::{access::Role, profile::User};
 
+/// Look at a user
+#[utoipa::path(
+    get, path = "/users/{id}", operation_id = "get_user", security(("key" = ["admin"])),
+    params(UserPath, At),
+    responses(
+        (status = 200, description = "Features, scores, reasons and sessions.", body = User),
+        (status = 404),
+    ),
+)]
 pub async fn get(
     State(app): AppState,
     PathId(id): PathId,
@@ -29,7 +39,14 @@ pub async fn get(
     app.batch_workers.run(look_up).await?.ok_or_else(unknown)
 }
 
+/// Erase a user
+///
 /// Also for an id that is not held, whose events may still be on their way.
+#[utoipa::path(
+    delete, path = "/users/{id}", operation_id = "erase_user", security(("key" = ["admin"])),
+    params(UserPath),
+    responses((status = 204, description = "The erasure is durable."), (status = 503)),
+)]
 pub async fn erase(
     State(app): AppState,
     PathId(id): PathId,
