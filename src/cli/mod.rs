@@ -1,6 +1,7 @@
 //! The command line: a file per command, and the only wiring.
 
 mod check;
+mod demo;
 mod evaluate;
 mod export;
 mod models;
@@ -30,6 +31,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Simulate a shop, train on its log, and serve it with live traffic
+    Demo(demo::Args),
     /// Take events and answer queries over HTTP
     Serve(serve::Args),
     /// Train a model for each site and goal, and publish it
@@ -63,6 +66,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     let config = load_config(cli.config.as_deref())?;
     start_logging(&config.log)?;
     match cli.command {
+        Command::Demo(args) => demo::run(args, config),
         Command::Serve(args) => serve::run(args, config),
         Command::Score(args) => score::run(args, config),
         Command::Train(args) => train::run(args, config),

@@ -11,6 +11,7 @@ pub mod names;
 pub mod page;
 pub mod pattern;
 pub mod segment;
+pub mod simulation;
 pub mod site;
 pub mod time;
 pub mod timeline;
