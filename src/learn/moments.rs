@@ -112,6 +112,13 @@ pub fn weigh_by_people(moments: &mut [Moment<'_>]) {
     moments.iter_mut().for_each(|moment| moment.target.weight *= scale as f32);
 }
 
+/// The same for each phase apart, so that the seconds after a view count beside the weeks.
+pub fn weigh_phases_by_people(moments: &mut [Moment<'_>]) {
+    moments.sort_by_key(|moment| moment.phase as usize);
+    moments.chunk_by_mut(|a, b| a.phase == b.phase).for_each(weigh_by_people);
+    moments.sort_by_key(|moment| (moment.person.key, moment.at));
+}
+
 /// Time after one view, in one phase, that has one label throughout.
 struct Stretch {
     last_view: Millis,

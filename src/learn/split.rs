@@ -27,6 +27,10 @@ impl Split {
         Self { time, horizon, judges_half: 2 * clear < earlier }
     }
 
+    pub(super) fn time(self) -> Millis {
+        self.time
+    }
+
     pub(super) fn is_earlier(self, moment: &Moment<'_>) -> bool {
         moment.at + if self.judges(moment.person) { self.horizon } else { 0 } < self.time
     }

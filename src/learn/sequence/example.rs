@@ -5,9 +5,8 @@ use std::sync::Arc;
 use rand::seq::SliceRandom;
 
 use crate::domain::names::Symbol;
-use crate::learn::moments::{Moment, Sample, weigh_by_people};
+use crate::learn::moments::{Moment, Sample, weigh_phases_by_people};
 use crate::learn::study::Study;
-use crate::model::linear::Phase;
 use crate::model::sequence::{Input, Reader};
 
 /// How many converting moments are drawn for each conversion, in each phase.
@@ -39,13 +38,8 @@ pub struct Budget {
 
 /// Examples in random order. Their weights give each goal its true odds.
 pub fn draw(study: &Study<'_>, goals: &[Symbol], reader: &Reader, budget: Budget) -> Vec<Example> {
-    let sample = Sample::draw(study, goals, PER_CONVERSION).moments;
-    let mut moments = Vec::new();
-    for phase in Phase::BOTH {
-        let start = moments.len();
-        moments.extend(sample.iter().filter(|moment| moment.phase == phase));
-        weigh_by_people(&mut moments[start..]);
-    }
+    let mut moments = Sample::draw(study, goals, PER_CONVERSION).moments;
+    weigh_phases_by_people(&mut moments);
     moments.shuffle(&mut study.random());
     let mut bytes = 0;
     let examples = moments.iter().map(|moment| example(study, moment, goals, reader));

@@ -1,3 +1,8 @@
 //! The second paper's models.
 
+mod best;
+mod days;
+mod file;
+mod learning;
 mod network;
+mod simulation;
