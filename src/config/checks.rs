@@ -21,6 +21,7 @@ pub(super) fn check(config: &Config) -> Result<(), ConfigError> {
         return Err(bad_setting("store.max_memory", "it must be 1MiB or more, such as \"4GiB\""));
     }
     check_keys(config)?;
+    config.kafka.iter().try_for_each(|kafka| kafka.check())?;
     config.sites.iter().try_for_each(|site| check_site(site))
 }
 

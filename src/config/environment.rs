@@ -5,7 +5,7 @@ use toml::{Table, Value};
 use super::{ConfigError, bad_setting};
 
 /// Each variable's name after `KEHAI_`, and the setting that it replaces.
-const VARIABLES: [(&str, &str, &str); 14] = [
+const VARIABLES: &[(&str, &str, &str)] = &[
     ("LISTEN", "server", "listen"),
     ("DATA_DIR", "store", "data_dir"),
     ("MAX_MEMORY", "store", "max_memory"),
@@ -20,6 +20,16 @@ const VARIABLES: [(&str, &str, &str); 14] = [
     ("INGEST_KEYS", "auth", "ingest"),
     ("SCORE_KEYS", "auth", "score"),
     ("ADMIN_KEYS", "auth", "admin"),
+    ("KAFKA_BROKERS", "kafka", "brokers"),
+    ("KAFKA_TOPIC", "kafka", "topic"),
+    ("KAFKA_PARTITIONS", "kafka", "partitions"),
+    ("KAFKA_ACCEPT_GAPS", "kafka", "accept_gaps"),
+    ("PEERS", "kafka", "peers"),
+    ("NODE", "kafka", "node"),
+    ("SHARD", "kafka", "shard"),
+    ("TRAINER", "kafka", "trainer"),
+    ("PEER_KEYS", "kafka", "peer_keys"),
+    ("PEER_DEADLINE", "kafka", "deadline"),
 ];
 
 pub(super) fn overlay(
@@ -33,16 +43,25 @@ pub(super) fn overlay(
         };
         if let Some(&(_, section, key)) = VARIABLES.iter().find(|(known, ..)| *known == name) {
             let value = match (section, key) {
-                ("auth", _) => key_list(&text),
-                (_, "retrain") => text.parse().map_or(Value::String(text), Value::Boolean),
+                ("auth", _) | (_, "peer_keys") => list(&text),
+                (_, "peers") => text.split(';').map(list).collect::<Vec<_>>().into(),
+                (_, "retrain" | "accept_gaps") => {
+                    text.parse().map_or(Value::String(text), Value::Boolean)
+                }
+                (_, "partitions" | "shard") => {
+                    text.parse().map_or(Value::String(text), Value::Integer)
+                }
                 _ => Value::String(text),
             };
             set(table, &[section], key, value)?;
+        } else if let Some(setting) = name.strip_prefix("KAFKA_CLIENT_") {
+            let setting = setting.to_ascii_lowercase().replace('_', ".");
+            set(table, &["kafka", "client"], &setting, Value::String(text))?;
         } else if name.ends_with("_KEYS") {
             let (site, role) = site_and_role(table, name).ok_or_else(|| {
                 bad_setting(&variable, "expected KEHAI_SITE_<a configured site>_<role>_KEYS")
             })?;
-            set(table, &["sites", &site, "auth"], role, key_list(&text))?;
+            set(table, &["sites", &site, "auth"], role, list(&text))?;
         }
     }
     Ok(())
@@ -58,7 +77,7 @@ fn site_and_role(table: &Table, name: &str) -> Option<(String, &'static str)> {
     Some((site.clone(), role))
 }
 
-fn key_list(text: &str) -> Value {
+fn list(text: &str) -> Value {
     text.split(',').map(str::trim).collect::<Vec<_>>().into()
 }
 

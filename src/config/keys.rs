@@ -33,7 +33,7 @@ impl fmt::Debug for Key {
 }
 
 /// Written out because serde's own errors quote the value.
-fn key_list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Key>, D::Error> {
+pub(super) fn key_list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Key>, D::Error> {
     let values = match Value::deserialize(input)? {
         Value::Array(values) => values,
         value => vec![value],

@@ -2,6 +2,7 @@
 
 mod checks;
 mod environment;
+mod kafka;
 mod keys;
 
 use std::{
@@ -14,7 +15,10 @@ use bytesize::ByteSize;
 use serde::{Deserialize, de::DeserializeOwned};
 use toml::{Table, Value};
 
-pub use self::keys::{Key, Keys};
+pub use self::{
+    kafka::KafkaConfig,
+    keys::{Key, Keys},
+};
 use crate::domain::{
     site::{Settings, Site, Sites},
     time::{HOUR, SECOND, Span},
@@ -28,6 +32,8 @@ pub struct Config {
     pub store: StoreConfig,
     pub models: ModelsConfig,
     pub log: LogConfig,
+    /// Present in a cluster.
+    pub kafka: Option<KafkaConfig>,
     #[serde(skip)]
     pub sites: Sites,
     /// The keys that reach one site only, by site.
