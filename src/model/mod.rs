@@ -7,6 +7,7 @@ mod file;
 mod kind;
 pub mod linear;
 mod percentiles;
+mod quality;
 mod scorer;
 pub mod sequence;
 
@@ -18,6 +19,7 @@ pub use self::file::{FileError, MAX_FILE_BYTES, short_hash};
 pub use self::kind::Kind;
 use self::linear::Linear;
 pub use self::percentiles::Percentiles;
+pub use self::quality::{Quality, Shortfall};
 pub use self::scorer::{RawScorer, Scorer};
 use crate::domain::pattern::Patterns;
 use crate::domain::site::DEFAULT_LOOKBACK;
@@ -64,18 +66,6 @@ pub struct Goal {
     /// Absent when nobody converts in the later data.
     pub quality: Option<Quality>,
     pub training: Training,
-}
-
-/// How a model like this one did on later data that it was not fitted on.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
-pub struct Quality {
-    /// The users who convert in that data.
-    pub converters: usize,
-    pub auc: f64,
-    pub log_loss: f64,
-    /// The log loss of giving everyone that data's own conversion rate.
-    pub constant_log_loss: f64,
-    pub predicted_over_observed: f64,
 }
 
 /// What training found in the data.

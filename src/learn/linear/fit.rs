@@ -1,5 +1,7 @@
 //! One set of weights, fitted to one group of examples.
 
+use std::ops::Range;
+
 use crate::domain::time::DAY;
 use crate::learn::calibrate::{INTERCEPT_RIDGE, favour_recent, level};
 use crate::learn::moments::Moment;
@@ -11,6 +13,8 @@ use crate::model::linear::{Definition, Extractor, Sink, Weights};
 /// holiday is not put down to whatever else was common then.
 const WEEKS: usize = 53;
 const WEEK_RIDGE: f64 = 10.0;
+/// Not tuned: flattening the idle curve would leave fresh and stale users both miscalibrated.
+const IDLE_RIDGE: f64 = 1.0;
 /// In examples' worth of log loss; differences this small are far below the noise.
 const TOLERANCE: f64 = 0.02;
 
@@ -24,6 +28,7 @@ pub(super) struct Ridge {
 pub(super) struct Examples<'m, 'a> {
     moments: &'m [Moment<'a>],
     design: Design,
+    idle_measures: Range<usize>,
 }
 
 #[derive(Default)]
@@ -63,7 +68,7 @@ impl<'m, 'a> Examples<'m, 'a> {
                 target: moment.target,
             });
         }
-        Self { moments, design }
+        Self { moments, design, idle_measures: definition.idle_measures() }
     }
 
     /// `start` is a fit to similar examples, which shortens the search.
@@ -71,6 +76,7 @@ impl<'m, 'a> Examples<'m, 'a> {
         let (measures, width) = (self.design.dense_width(), self.design.width());
         let mut ridges = vec![ridge.columns; width];
         ridges[..measures].fill(ridge.measures);
+        ridges[self.idle_measures.clone()].fill(IDLE_RIDGE);
         ridges[width - WEEKS..].fill(WEEK_RIDGE);
         ridges[0] = INTERCEPT_RIDGE;
         if let Some(start) = start {

@@ -40,11 +40,14 @@ pub(super) fn session_logistic<'a>(
     let (study, moments) = (&run.study, &task.sample.moments);
     let days = ((study.coverage.end - study.coverage.start) / DAY) as usize;
     let one_a_day = days.saturating_sub(study.coverage.missing_days().count()) as u32;
-    let pages = run.census.vocabulary(one_a_day).pages;
-    let definition =
-        definition(run, Recipe::Sessions, Vocabulary { pages, ..Vocabulary::default() });
+    let vocabulary = Vocabulary {
+        sections: Vec::new(),
+        actions: Vec::new(),
+        ..run.census.vocabulary(one_a_day)
+    };
+    let definition = definition(run, Recipe::Sessions, vocabulary);
     let split = Split::of(moments, study.horizon);
-    let sessions = sessions::examples(study, task.symbol, definition.lookback.0);
+    let sessions = sessions::examples(study, task.symbol, &definition);
     let Tuned { trial, refitted } =
         tuner(run, task, split, progress).tune(definition, vec![sessions]);
 

@@ -3,22 +3,41 @@
 use rand::Rng;
 
 use crate::domain::features::Window;
+use crate::domain::history::{Entry, after, until};
 use crate::domain::names::Symbol;
 use crate::domain::time::Millis;
 use crate::domain::timeline::Timeline;
 use crate::learn::moments::Moment;
 use crate::learn::solver::Target;
 use crate::learn::study::Study;
-use crate::model::linear::{Phase, idle};
+use crate::model::linear::{Definition, Phase, idle};
 
 const MIN_PAGE_VIEWS: usize = 2;
 const NEGATIVES_PER_POSITIVE: f64 = 3.0;
 
-pub(super) fn examples<'a>(study: &Study<'a>, goal: Symbol, lookback: Millis) -> Vec<Moment<'a>> {
-    let session_gap = study.settings().session_gap.0;
+pub(super) fn examples<'a>(
+    study: &Study<'a>,
+    goal: Symbol,
+    definition: &Definition,
+) -> Vec<Moment<'a>> {
+    let (lookback, session_gap) = (definition.lookback.0, definition.session_gap.0);
+    let is_muted = |view: &&Entry| {
+        definition.vocabulary.is_muted(&study.dataset.names().pages.name(view.symbol()))
+    };
     let mut sessions = Vec::new();
     for &person in &study.people {
-        for (at, converts) in session_ends(&study.events(person), goal, session_gap) {
+        let events = study.events(person);
+        for (mut at, converts) in session_ends(&events, goal, session_gap) {
+            if converts {
+                // The thank-you page is part of the conversion, and its view would give it away.
+                let session = after(until(&events.views, at), at - session_gap);
+                at = session
+                    .iter()
+                    .rev()
+                    .take_while(is_muted)
+                    .last()
+                    .map_or(at, |view| view.time() - 1);
+            }
             let timeline = study.dataset.timeline(person, at);
             // A session that runs into a gap or the end of the log may have converted unseen.
             let is_over = converts || study.coverage.covers(at..at + session_gap);

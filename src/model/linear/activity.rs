@@ -1,5 +1,6 @@
 //! How much and how lately a user came, whatever the look-back and their conversions.
 
+use crate::domain::features::sessions;
 use crate::domain::history::after;
 use crate::domain::time::{DAY, HOUR, MINUTE, Millis};
 use crate::domain::timeline::Timeline;
@@ -14,7 +15,7 @@ const SESSION_HALF_LIFE: Millis = 4 * DAY;
 pub(super) struct Activity {
     pub(super) views: f32,
     pub(super) sessions: f32,
-    /// UTC days with a view.
+    /// UTC days on which a session began, so that one that runs past midnight is not two.
     pub(super) days: f32,
     pub(super) last_session_views: f32,
     pub(super) last_session_minutes: f32,
@@ -30,30 +31,22 @@ impl Activity {
             return Self::default();
         };
         let views = after(&timeline.views, last - REACH);
-        let (mut sessions, mut days, mut faded_sessions, mut faded_views) =
-            (0_u32, 0_u32, 0.0, [0.0; 4]);
-        let (mut previous, mut session_start) = (Millis::MIN / 2, 0);
-        // Free of branches: where sessions and days begin cannot be predicted.
-        for (index, view) in views.iter().enumerate() {
-            let (time, age) = (view.time(), timeline.at - view.time());
-            let starts_session = time - previous > session_gap;
-            sessions += u32::from(starts_session);
-            session_start = std::hint::select_unpredictable(starts_session, index, session_start);
-            faded_sessions += f32::from(u8::from(starts_session))
-                * halved(age as f32 * (1.0 / SESSION_HALF_LIFE as f32));
-            days += u32::from(time / DAY != previous / DAY);
-            fading(&mut faded_views, age, VIEW_HALF_LIVES);
-            previous = time;
+        let mut activity = Self { views: views.len() as f32, ..Self::default() };
+        let mut last_day = -1;
+        for session in sessions(views, session_gap) {
+            let start = session[0].time();
+            activity.sessions += 1.0;
+            activity.days += f32::from(u8::from(start / DAY != last_day));
+            last_day = start / DAY;
+            activity.faded_sessions +=
+                halved((timeline.at - start) as f32 / SESSION_HALF_LIFE as f32);
+            activity.last_session_views = session.len() as f32;
+            activity.last_session_minutes = (last - start) as f32 / MINUTE as f32;
         }
-        Self {
-            views: views.len() as f32,
-            sessions: sessions as f32,
-            days: days as f32,
-            last_session_views: (views.len() - session_start) as f32,
-            last_session_minutes: (last - views[session_start].time()) as f32 / MINUTE as f32,
-            faded_views,
-            faded_sessions,
+        for view in views {
+            fading(&mut activity.faded_views, timeline.at - view.time(), VIEW_HALF_LIVES);
         }
+        activity
     }
 }
 

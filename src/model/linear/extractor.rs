@@ -1,5 +1,6 @@
 //! The one function from a timeline to a linear model's features, for training and scoring.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -42,6 +43,14 @@ impl Definition {
         match self.recipe {
             Recipe::Moments => moments::MEASURES,
             Recipe::Sessions => 1,
+        }
+    }
+
+    /// The measures that draw the curve of probability over idle time.
+    pub fn idle_measures(&self) -> Range<usize> {
+        match self.recipe {
+            Recipe::Moments => 1..1 + moments::IDLE_MEASURES,
+            Recipe::Sessions => 1..1,
         }
     }
 

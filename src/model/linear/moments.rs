@@ -11,6 +11,8 @@ use crate::model::curves::{halved, soft_log};
 use crate::model::explanation::Subject;
 
 pub(super) const MEASURES: usize = 40;
+/// They come first, after the constant.
+pub(super) const IDLE_MEASURES: usize = 1 + IDLE_BENDS.len();
 /// The columns of each page, section and action: whether it is in the window, how recently, and
 /// whether it is the latest.
 pub(super) const ASPECTS: usize = 3;

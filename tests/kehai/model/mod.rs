@@ -1,1 +1,8 @@
-//! Tests of the model code.
+//! Training, the model file and the models folder.
+
+mod calibration;
+mod file;
+mod folder;
+mod shop;
+mod solver;
+mod training;

@@ -1,0 +1,105 @@
+//! A simulated shop whose true conversion probabilities are known.
+//!
+//! Each user visits once. Three in ten end on the basket. Of those, three in ten buy within
+//! minutes, and a fifth of the rest buy one to five days later. One in a hundred others does too.
+
+use std::sync::{Arc, LazyLock};
+
+use kehai::domain::dataset::Dataset;
+use kehai::domain::event::RawEvent;
+use kehai::domain::time::{DAY, MINUTE, Millis, SECOND};
+use kehai::domain::timeline::Timeline;
+use kehai::learn::{Options, Refusal, train};
+use kehai::model::{Model, Scorer};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::support::{NOW, config, dataset, named, view};
+
+pub type Events = Vec<RawEvent<'static>>;
+
+/// The true probabilities for someone who ended on the basket: at once, and before a day has passed.
+pub const AT_THE_BASKET: f64 = 0.3 + 0.7 * LEFT_THE_BASKET;
+pub const LEFT_THE_BASKET: f64 = 0.2;
+
+/// Trained once, for the tests that only need some model.
+pub static MODEL: LazyLock<Arc<Model>> =
+    LazyLock::new(|| trained(&shop(4000, 42), &Options::default()));
+
+/// The log of the `days` before [`NOW`].
+pub fn shop(users: usize, days: Millis) -> Events {
+    let mut random = ChaCha8Rng::seed_from_u64(7);
+    let mut events = Vec::new();
+    for user in (0..users).map(|user| format!("u{user}")) {
+        let mut time = NOW - random.random_range(0..days * DAY);
+        for _ in 0..random.random_range(1..4) {
+            events.push(view(&user, time, &format!("/items/{}", random.random_range(0..20))));
+            time += 40 * SECOND;
+        }
+        let has_basket = random.random_bool(0.3);
+        events.push(view(&user, time, if has_basket { "/basket" } else { "/about" }));
+        if has_basket && random.random_bool(0.3) {
+            time += random.random_range(2 * MINUTE..10 * MINUTE);
+        } else if random.random_bool(if has_basket { LEFT_THE_BASKET } else { 0.01 }) {
+            time += random.random_range(DAY..5 * DAY);
+        } else {
+            continue;
+        }
+        events.push(view(&user, time, "/thanks"));
+        events.push(named(&user, time + SECOND, "conversion"));
+    }
+    events.retain(|event| event.time <= Some(NOW));
+    events
+}
+
+pub fn people(events: &[RawEvent<'_>]) -> Dataset {
+    dataset(&config(""), events)
+}
+
+pub fn attempt(dataset: &Dataset, options: &Options<'_>) -> Result<Arc<Model>, Refusal> {
+    train(dataset, options, &|_| {}).remove(0).result
+}
+
+pub fn trained(events: &[RawEvent<'_>], options: &Options<'_>) -> Arc<Model> {
+    attempt(&people(events), options).unwrap()
+}
+
+/// Views of `pages`, 40 seconds apart, the last at [`NOW`].
+pub fn visit(pages: &[&str]) -> Events {
+    (0..)
+        .zip(pages.iter().rev())
+        .map(|(back, page)| view("new", NOW - back * 40 * SECOND, page))
+        .collect()
+}
+
+/// Asks about one user, whose names have other symbols than they had in training.
+pub fn ask<T>(
+    model: &Arc<Model>,
+    events: &[RawEvent<'_>],
+    idle: Millis,
+    question: impl Fn(&Scorer, &Timeline<'_>) -> T,
+) -> T {
+    let dataset = people(events);
+    let scorer = Scorer::new(model.clone(), dataset.names().clone());
+    question(&scorer, &dataset.timeline(&dataset.people[0], NOW + idle))
+}
+
+pub fn probability(model: &Arc<Model>, events: &[RawEvent<'_>], idle: Millis) -> f64 {
+    ask(model, events, idle, |scorer, timeline| {
+        let mut found = f64::NAN;
+        scorer.probabilities(timeline, |_, probability| found = probability);
+        found
+    })
+}
+
+/// For a visit that ends on the basket, averaged over the items seen before it.
+pub fn after_basket(model: &Arc<Model>, idle: Millis) -> f64 {
+    let of_items =
+        |n: u32| visit(&[&format!("/items/{n}"), &format!("/items/{}", n + 10), "/basket"]);
+    (0..10).map(|n| probability(model, &of_items(n), idle)).sum::<f64>() / 10.0
+}
+
+#[track_caller]
+pub fn assert_near(found: f64, truth: f64) {
+    assert!((0.75..1.3).contains(&(found / truth)), "{found} is not near {truth}");
+}
