@@ -4,6 +4,7 @@ mod check;
 mod demo;
 mod evaluate;
 mod export;
+mod health;
 mod models;
 mod push;
 mod score;
@@ -49,6 +50,8 @@ enum Command {
     Models(models::Args),
     /// Check the configuration and models, and say what the files hold
     Check(check::Args),
+    /// Exit with 0 if the service on this machine is ready
+    Health(health::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -75,6 +78,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Export(args) => export::run(args, config),
         Command::Models(args) => models::run(args, config),
         Command::Check(args) => check::run(args, config),
+        Command::Health(args) => health::run(args, config),
     }
 }
 

@@ -164,7 +164,7 @@ fn service_url(text: &str) -> Result<Url, String> {
     url.ok_or_else(|| "write it as http://HOST:PORT or https://HOST".to_owned())
 }
 
-fn local_url(mut listen: SocketAddr) -> Result<Url, url::ParseError> {
+pub(super) fn local_url(mut listen: SocketAddr) -> Result<Url, url::ParseError> {
     if listen.ip().is_unspecified() {
         listen.set_ip(Ipv4Addr::LOCALHOST.into());
     }
