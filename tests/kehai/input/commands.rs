@@ -7,12 +7,19 @@ use std::{
     sync::Arc,
 };
 
-use axum::{Router, http::HeaderMap, http::StatusCode, routing::post};
+use axum::{
+    Router,
+    http::{HeaderMap, StatusCode},
+    routing::post,
+};
+use kehai::http::server;
 use parking_lot::Mutex;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 use tempfile::TempDir;
 
 use super::{assert_says, gzip, saved};
+use crate::support::TestApp;
 
 pub struct Ran {
     pub code: i32,
@@ -135,5 +142,46 @@ async fn push_gives_up_and_says_why() {
         let ran = kehai(folder.path(), &format!("push - --url {url} --retries 2"), LOG.as_bytes());
         assert_eq!((ran.code, requests.lock().len()), (1, tries));
         assert_says(&ran.err, &[cause]);
+    }
+}
+
+/// Runs `kehai push -` against the real service, and returns what it printed.
+fn push(app: &TestApp, flags: &str, file: &str) -> Ran {
+    app.runtime.block_on(async {
+        let listener = server::bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let arguments = format!("push - --url {}{flags}", listener.local_addr().unwrap());
+        let (folder, file) = (app.path().to_owned(), file.to_owned());
+        let pushing = tokio::task::spawn_blocking(move || kehai(&folder, &arguments, file.as_bytes()));
+        tokio::select! {
+            ran = pushing => ran.unwrap(),
+            () = server::serve(listener, app.front.clone(), std::future::pending()) => unreachable!(),
+        }
+    })
+}
+
+#[test]
+fn push_reports_the_services_rejections_by_line() {
+    let app = TestApp::new("");
+    let file = "user_id,timestamp,url\na,2026-12-31,/a\n\na,2020-01-01,/old\na,2026-12-31,/a\n";
+    let ran = push(&app, "", file);
+    assert_eq!((ran.code, &*ran.out), (0, "1 accepted, 1 duplicates, 1 rejected, 0 skipped\n"));
+    assert_says(&ran.err, &["1 row rejected (too_old), first at standard input line 4"]);
+    assert_eq!(push(&app, "", &file.replace("2026", "2021")).code, 1);
+
+    let ran = push(&app, " --column anonymous_id=bidder", "User ID,Bidder\na,b1\na,b2\n");
+    assert_says(&ran.out, &["2 accepted"]);
+    assert_eq!(app.features("b2")["pages"], json!(["/a"]));
+}
+
+#[test]
+fn an_export_pushed_elsewhere_gives_the_same_users() {
+    let (first, second) = (TestApp::new(""), TestApp::new(""));
+    let ids = ["=cmd|'/c calc'!A1", "'=1", " a,\"b\"\r\n", "1.2E+17", "007", "-5", "会員"];
+    first.push(ids.map(|id| json!({ "user_id": id, "url": "/a,b" })).to_vec());
+    let export = kehai(first.path(), "export --data-dir data", b"").out;
+    assert!(export.lines().all(|line| !line.trim_start_matches('"').starts_with('=')));
+    assert_says(&push(&second, "", &export).out, &["7 accepted"]);
+    for id in ids.map(|id| utf8_percent_encode(id, NON_ALPHANUMERIC).to_string()) {
+        assert_eq!(second.features(&id), first.features(&id));
     }
 }

@@ -8,6 +8,7 @@ mod segment;
 mod sheets;
 mod tables;
 mod times;
+mod tracking;
 
 use std::{io::Write, path::PathBuf};
 
