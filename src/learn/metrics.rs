@@ -76,6 +76,8 @@ pub struct Bin {
 /// Predictions from the most to the least likely, so that each measure is one pass.
 pub struct Ranking {
     rows: Vec<Row>,
+    /// The few that convert, so that a segment can be judged without a pass over all rows.
+    converting: Vec<Prediction>,
 }
 
 struct Row {
@@ -111,7 +113,18 @@ impl Ranking {
         };
         let mut rows: Vec<Row> = predictions.into_iter().map(row).collect();
         rows.sort_by(|a, b| f64::total_cmp(&b.prediction.probability, &a.prediction.probability));
-        Self { rows }
+        let converting = rows.iter().map(|row| row.prediction).filter(|one| one.converts).collect();
+        Self { rows, converting }
+    }
+
+    /// The most likely first.
+    pub fn predictions(&self) -> impl Iterator<Item = Prediction> {
+        self.rows.iter().map(|row| row.prediction)
+    }
+
+    /// The weight of the examples that convert.
+    pub fn converters(&self, draws: Draws) -> f64 {
+        self.converting.iter().map(|one| one.weight * draws.of(one.person)).sum()
     }
 
     /// The measures when each person counts as often as `draws` says.
@@ -136,14 +149,14 @@ impl Ranking {
 
     /// The `reach` most likely examples. A tie at the edge gives its converters pro rata.
     pub fn top(&self, reach: f64, draws: Draws) -> Catch {
-        let mut catch = Catch::default();
+        let mut catch = Catch { converters: self.converters(draws), ..Catch::default() };
         for (_, tie) in self.ties(draws) {
             let taken = tie.examples.min(reach - catch.reach);
-            if taken > 0.0 {
-                catch.reach += taken;
-                catch.caught += tie.converters * taken / tie.examples;
+            catch.reach += taken;
+            catch.caught += tie.converters * share(taken, tie.examples);
+            if taken < tie.examples {
+                break;
             }
-            catch.converters += tie.converters;
         }
         catch
     }

@@ -3,6 +3,7 @@
 //! A [`study::Study`] is the data that a run may see, and [`moments`] are its examples. [`train`]
 //! fits a kind to them, calibrates it and tabulates its percentiles.
 
+pub mod backtest;
 pub mod best;
 mod calibrate;
 pub mod census;

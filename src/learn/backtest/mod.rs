@@ -1,0 +1,180 @@
+//! Trains on one part of a log and tests on another, under either paper's protocol.
+//!
+//! A [`plan`] sets the cuts, [`examples`] lists who is tested at each, [`predict`] trains and
+//! scores, and [`judge`] turns the predictions into [`results`].
+
+mod drivers;
+mod examples;
+mod judge;
+mod lookback;
+mod plan;
+mod predict;
+pub mod results;
+mod segments;
+mod stand_ins;
+mod trainer;
+
+use std::{collections::BTreeSet, num::NonZeroUsize};
+
+use jiff::civil::Date;
+
+use self::{
+    examples::TestSet,
+    judge::Trial,
+    plan::{date_of, start_of},
+    results::{DataCheck, Protocol, SiteResult, Untested},
+    stand_ins::StandIns,
+    trainer::Trainer,
+};
+pub use self::{judge::FEWEST_CONVERTERS, lookback::LOOKBACKS};
+use super::{Options, Refusal, census::Census, metrics::Prediction, study::Study};
+use crate::{
+    domain::{
+        dataset::Dataset,
+        time::{Millis, Span},
+    },
+    model::Kind,
+};
+
+const DEFAULT_SAMPLE: usize = 100_000;
+
+/// What is not set here comes from the protocol, or else from the site's settings.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub protocol: Protocol,
+    /// The first is the one that the verdict is about. `logistic` is tested in any case.
+    pub kinds: Vec<Kind>,
+    /// Empty for every goal.
+    pub goals: Vec<String>,
+    pub split: Option<Date>,
+    pub seen_within: Option<Span>,
+    pub horizon: Option<Span>,
+    pub lookback: Option<Span>,
+    pub min_converters: Option<usize>,
+    /// The most users to test among those who never convert.
+    pub sample: Option<NonZeroUsize>,
+    pub seed: u64,
+}
+
+impl Request {
+    fn kinds(&self) -> Vec<Kind> {
+        let added: &[Kind] = match self.protocol {
+            _ if !self.kinds.is_empty() => &[Kind::Logistic],
+            Protocol::Daily => &[Kind::Logistic, Kind::SessionLogistic],
+            Protocol::Users => &[Kind::Logistic, Kind::Svm, Kind::Lstm, Kind::Attention],
+        };
+        let mut kinds = Vec::new();
+        for kind in self.kinds.iter().chain(added) {
+            if !kinds.contains(kind) {
+                kinds.push(*kind);
+            }
+        }
+        kinds
+    }
+}
+
+/// One model's answer for one user at one cut.
+pub struct PredictionRow<'a> {
+    pub goal: &'a str,
+    pub model: &'a str,
+    /// A stable hash of the user's id.
+    pub user: u64,
+    pub at: Millis,
+    pub prediction: Prediction,
+}
+
+pub struct Backtest<'a> {
+    pub result: SiteResult,
+    tested: Option<(TestSet<'a>, Vec<Trial>)>,
+}
+
+impl<'a> Backtest<'a> {
+    /// `progress` is told the share done, from 0 to 1.
+    pub fn run(dataset: &'a Dataset, request: &Request, progress: &dyn Fn(f64)) -> Self {
+        let mut result = SiteResult {
+            site: dataset.site().name.clone(),
+            models: request.kinds().iter().map(Kind::to_string).collect(),
+            ..SiteResult::default()
+        };
+        let tested = test(dataset, request, progress, &mut result)
+            .map_err(|reason| result.untested.push(Untested { goal: None, reason }))
+            .ok();
+        Self { result, tested }
+    }
+
+    /// Everything that the metrics were computed from.
+    pub fn predictions(&self) -> impl Iterator<Item = PredictionRow<'_>> {
+        let trials = self.tested.iter();
+        let trials =
+            trials.flat_map(|(test, trials)| trials.iter().map(move |trial| (test, trial)));
+        trials.flat_map(|(test, trial)| {
+            trial.scored.iter().flat_map(move |(model, scored)| {
+                let predictions = test.predictions(&scored.probabilities, &trial.labels);
+                predictions.zip(&test.examples).map(move |(prediction, example)| {
+                    let (user, at) = (test.person(example).key, example.at);
+                    PredictionRow { goal: &trial.name, model, user, at, prediction }
+                })
+            })
+        })
+    }
+}
+
+/// Fills in `result` as far as the data allows, or says why nothing can be tested.
+fn test<'a>(
+    dataset: &'a Dataset,
+    request: &Request,
+    progress: &dyn Fn(f64),
+    result: &mut SiteResult,
+) -> Result<(TestSet<'a>, Vec<Trial>), String> {
+    let study = Study::new(dataset, &Options::default()).ok_or(Refusal::NoPageViews.to_string())?;
+    let census = Census::of(&study);
+    result.data = data_check(&study, &census);
+    let plan = plan::plan(&study.coverage, study.settings(), request).map_err(|e| e.to_string())?;
+    let plan = &*result.plan.insert(plan);
+    let mut goals: BTreeSet<String> = request.goals.iter().cloned().collect();
+    if goals.is_empty() {
+        goals = study.goals();
+    }
+    if goals.is_empty() {
+        return Err(Refusal::NoConversions.to_string());
+    }
+
+    let sample = request.sample.map_or(DEFAULT_SAMPLE, NonZeroUsize::get);
+    let cuts: Vec<Millis> = plan.cuts.iter().copied().map(start_of).collect();
+    let test = TestSet::new(dataset, plan, &cuts, sample);
+    let mut trials = Vec::new();
+    for goal in goals {
+        match Trial::new(&test, &goal) {
+            Ok(trial) => trials.push(trial),
+            Err(reason) => result.untested.push(Untested { goal: Some(goal), reason }),
+        }
+    }
+    Trainer::new(&test, plan, request, progress).run(&mut trials);
+    let stand_ins = StandIns::new(dataset, plan, census.vocabulary(0), sample);
+    for trial in &trials {
+        match trial.judge(&test, &stand_ins, request.seed) {
+            Ok(judged) => result.goals.push(judged),
+            Err(reason) => {
+                result.untested.push(Untested { goal: Some(trial.name.clone()), reason })
+            }
+        }
+    }
+    Ok((test, trials))
+}
+
+fn data_check(study: &Study<'_>, census: &Census) -> DataCheck {
+    let mut check = DataCheck {
+        first_day: Some(date_of(study.coverage.start)),
+        last_day: Some(date_of(study.coverage.end)),
+        missing_days: study.coverage.missing_days().map(date_of).collect(),
+        thank_you_pages: census.thank_you_pages(),
+        ..DataCheck::default()
+    };
+    for person in &study.people {
+        let (events, weight) = (study.events(person), f64::from(person.weight));
+        check.users += weight;
+        check.page_views += weight * events.views.len() as f64;
+        check.conversions += weight * events.conversions.len() as f64;
+    }
+    check
+}
