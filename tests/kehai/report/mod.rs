@@ -1,1 +1,6 @@
+mod backtest;
+mod command;
 mod metrics;
+mod page;
+mod plan;
+mod shop;
