@@ -10,7 +10,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::metrics::{Draws, Estimate, Prediction, Ranking, estimate};
-use super::moments::{Moment, Sample, converters, weigh_phases_by_people};
+use super::moments::{Moment, Sample, converters, thinned, weigh_phases_by_people};
 use super::split::Split;
 use super::study::Study;
 use super::{Options, Outcome};
@@ -24,7 +24,7 @@ const LEAST_GAIN: f64 = 0.01;
 const LEAST_CONVERTERS: usize = 20;
 const MOMENTS_PER_CONVERSION: f64 = 3.0;
 /// More moments would only take longer to score.
-const MAX_MOMENTS: usize = 50_000;
+const MOMENTS_PER_STRATUM: usize = 20_000;
 
 /// A goal's model, and why it is of its kind.
 pub struct Choice {
@@ -179,8 +179,7 @@ fn trials(
     let symbol = study.dataset.names().goals.find(goal)?;
     let mut later = Sample::draw(study, &[symbol], MOMENTS_PER_CONVERSION).moments;
     later.retain(|moment| moment.at >= cut);
-    let every = later.len().div_ceil(MAX_MOMENTS).max(1);
-    let mut later: Vec<_> = later.into_iter().step_by(every).collect();
+    let mut later = thinned(&later, MOMENTS_PER_STRATUM);
     if converters(&later) < LEAST_CONVERTERS {
         return None;
     }

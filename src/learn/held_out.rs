@@ -3,16 +3,20 @@
 //! A network takes too long to fit twice, so a quarter of the people are held out instead.
 
 use super::Refusal;
-use super::calibrate::{calibration, quality, score};
-use super::moments::Sample;
+use super::calibrate::{Scored, calibration, favour_recent, level, quality, score};
+use super::moments::{Sample, thinned, weigh_by_people};
 use super::sequence::fit;
 use super::split::Split;
 use super::train::{Fitted, Run, Task};
 use crate::domain::dataset::Person;
+use crate::domain::time::Millis;
+use crate::model::calibration::{Calibration, KNOTS};
+use crate::model::linear::Phase;
 use crate::model::{Predictor, RawScorer};
 
 /// Fewer moments than the logistic kinds draw, since each takes far longer to score.
 const PER_CONVERSION: f64 = 3.0;
+const MOMENTS_PER_STRATUM: usize = 10_000;
 
 pub(super) fn sequence<'a>(
     run: &Run<'a>,
@@ -23,19 +27,44 @@ pub(super) fn sequence<'a>(
     let is_held_out = |person: &Person| person.key >> 28 & 3 == 0;
     let (learners, held_out) =
         (run.study.among(|person| !is_held_out(person)), run.study.among(is_held_out));
-    let fitted = fit(run, &learners, &held_out, tasks, &|share| progress(0.9 * share));
+    let fitted = fit(run, &learners, &held_out, tasks, &|share| progress(0.8 * share));
     let predictor =
         Predictor::Sequence(fitted.map_err(|error| Refusal::Failed(error.to_string()))?);
     let scorer = RawScorer::new(&predictor, &tasks[0].name, run.study.dataset.names().clone());
     let judge = |(goal, task): (usize, &Task<'a>)| {
+        progress(0.8 + 0.2 * goal as f64 / tasks.len() as f64);
+        let scored =
+            |moments| score(&run.study, thinned(moments, MOMENTS_PER_STRATUM), &scorer, goal);
         let moments = Sample::draw(&held_out, &[task.symbol], PER_CONVERSION).moments;
         let split = Split::of(&moments, held_out.horizon);
-        let scored = score(&held_out, moments, &scorer, goal);
+        let (unseen, everyone) = (scored(&moments), scored(&task.sample.moments));
         let earlier: Vec<_> =
-            scored.iter().copied().filter(|(moment, _)| split.is_earlier(moment)).collect();
+            unseen.iter().copied().filter(|(moment, _)| split.is_earlier(moment)).collect();
         let later: Vec<_> =
-            scored.iter().copied().filter(|(moment, _)| split.is_later(moment)).collect();
-        (Some(calibration(&scored)), quality(&later, Some(&calibration(&earlier))))
+            unseen.iter().copied().filter(|(moment, _)| split.is_later(moment)).collect();
+        let served = levelled(calibration(&unseen), &everyone, run.study.settings().session_gap.0);
+        (Some(served), quality(&later, Some(&calibration(&earlier))))
     };
     Ok(Fitted { goals: tasks.iter().enumerate().map(judge).collect(), predictor })
+}
+
+/// Moves each phase's lines to the recent conversion rate. Fitting makes a model too sure of the
+/// people that it saw but hardly moves its mean, so this can count four times as many converters.
+fn levelled(
+    mut calibration: Calibration,
+    everyone: &[Scored<'_>],
+    session_gap: Millis,
+) -> Calibration {
+    let shifts = Phase::BOTH.map(|phase| {
+        let in_phase = everyone.iter().filter(|(moment, _)| moment.phase == phase);
+        let (mut moments, logits): (Vec<_>, Vec<_>) =
+            in_phase.map(|&(moment, raw)| (moment, calibration.apply(raw, moment.idle))).unzip();
+        weigh_by_people(&mut moments);
+        favour_recent(&mut moments);
+        level(moments.iter().map(|moment| moment.target), logits.into_iter())
+    });
+    for (intercept, idle) in calibration.intercepts.iter_mut().zip(KNOTS) {
+        *intercept += shifts[Phase::after(idle, session_gap) as usize] as f32;
+    }
+    calibration
 }

@@ -119,6 +119,21 @@ pub fn weigh_phases_by_people(moments: &mut [Moment<'_>]) {
     moments.sort_by_key(|moment| (moment.person.key, moment.at));
 }
 
+/// At most `most` moments of each phase and label, evenly spread, and weighted for the rest.
+pub fn thinned<'a>(moments: &[Moment<'a>], most: usize) -> Vec<Moment<'a>> {
+    let stratum =
+        |moment: &Moment<'_>| 2 * moment.phase as usize + usize::from(moment.target.converts);
+    let (mut counts, mut seen) = ([0_usize; 4], [0; 4]);
+    moments.iter().for_each(|moment| counts[stratum(moment)] += 1);
+    let keep = |&(mut moment): &Moment<'a>| {
+        let (every, seen) = (counts[stratum(&moment)].div_ceil(most), &mut seen[stratum(&moment)]);
+        *seen += 1;
+        moment.target.weight *= every as f32;
+        (*seen % every == 0).then_some(moment)
+    };
+    moments.iter().filter_map(keep).collect()
+}
+
 /// Time after one view, in one phase, that has one label throughout.
 struct Stretch {
     last_view: Millis,
