@@ -19,6 +19,7 @@ use clap::{Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 use crate::config::{Config, ConfigError, LogConfig, LogFormat};
+use crate::learn::sequence::history_warning;
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -68,6 +69,11 @@ pub fn main() -> ExitCode {
 fn run(cli: Cli) -> anyhow::Result<()> {
     let config = load_config(cli.config.as_deref())?;
     start_logging(&config.log)?;
+    for site in config.sites.iter() {
+        if let Some(warning) = history_warning(&site.settings) {
+            tracing::warn!(site = site.name, "{warning}");
+        }
+    }
     match cli.command {
         Command::Demo(args) => demo::run(args, config),
         Command::Serve(args) => serve::run(args, config),

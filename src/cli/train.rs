@@ -12,6 +12,7 @@ use crate::config::Config;
 use crate::domain::dataset::Dataset;
 use crate::domain::pattern::Patterns;
 use crate::domain::time::{DAY, Span};
+use crate::learn::best::{self, Reason};
 use crate::learn::{Options, Outcome, train};
 use crate::model::{Goal, Kind, Model};
 use crate::storage::models::ModelDir;
@@ -23,9 +24,9 @@ pub struct Args {
     /// Where to publish the models [default: models]
     #[arg(long, value_name = "DIR")]
     models: Option<PathBuf>,
-    /// The kind of model
-    #[arg(long, value_name = "KIND", default_value_t, value_parser = kinds())]
-    model: Kind,
+    /// The kind of model; best keeps logistic unless another is clearly better on later data
+    #[arg(long, value_name = "KIND", default_value = Kind::default().name(), value_parser = kinds())]
+    model: Wanted,
     /// Train only this site
     #[arg(long)]
     site: Option<String>,
@@ -48,10 +49,17 @@ pub struct Args {
     source: Source,
 }
 
-fn kinds() -> impl TypedValueParser<Value = Kind> {
-    let named =
-        |name: String| Kind::ALL.into_iter().find(|kind| kind.name() == name).unwrap_or_default();
-    PossibleValuesParser::new(Kind::ALL.map(Kind::name)).map(named)
+#[derive(Clone, Copy)]
+enum Wanted {
+    Kind(Kind),
+    Best,
+}
+
+fn kinds() -> impl TypedValueParser<Value = Wanted> {
+    let named = |name: String| {
+        Kind::ALL.into_iter().find(|kind| kind.name() == name).map_or(Wanted::Best, Wanted::Kind)
+    };
+    PossibleValuesParser::new(Kind::ALL.map(Kind::name).into_iter().chain(["best"])).map(named)
 }
 
 fn lookback(text: &str) -> anyhow::Result<Span> {
@@ -76,7 +84,6 @@ pub fn run(args: Args, config: Config) -> anyhow::Result<()> {
     }
     let dir = ModelDir::new(args.models.as_ref().unwrap_or(&config.models.dir));
     let options = Options {
-        kind: args.model,
         goals: args.goal,
         lookback: args.lookback,
         horizon: args.horizon,
@@ -90,12 +97,13 @@ pub fn run(args: Args, config: Config) -> anyhow::Result<()> {
     let (mut published, mut refusals) = (Vec::new(), Vec::new());
     for mut dataset in datasets {
         dataset.add_conversion_urls(&options.conversion_urls)?;
-        for Outcome { goal, result } in train_with_bar(&dataset, &options) {
+        for (Outcome { goal, result }, reason) in train_with_bar(&dataset, args.model, &options) {
             let subject = format!("site {:?}, goal {goal:?}", dataset.site().name);
             match result {
                 Ok(model) => {
                     dir.publish(&model, &goal).context("cannot publish the model")?;
                     published.extend(model.goal(&goal).map(|goal| summary(&subject, &model, goal)));
+                    published.extend(reason.map(|reason| format!("  {reason}")));
                 }
                 Err(refusal) => refusals.push(format!("{subject}: {refusal}")),
             }
@@ -107,14 +115,28 @@ pub fn run(args: Args, config: Config) -> anyhow::Result<()> {
     Ok(writeln!(io::stdout(), "{}\npublished in {}", published.join("\n"), dir.path().display())?)
 }
 
-fn train_with_bar(dataset: &Dataset, options: &Options<'_>) -> Vec<Outcome> {
+/// Each outcome, with the reason for its kind when that was chosen.
+fn train_with_bar(
+    dataset: &Dataset,
+    wanted: Wanted,
+    options: &Options<'_>,
+) -> Vec<(Outcome, Option<Reason>)> {
     let style = ProgressStyle::with_template("training {msg} {wide_bar} {percent}%")
         .expect("a valid constant");
     let bar = ProgressBar::new(PROGRESS_STEPS as u64)
         .with_style(style)
         .with_message(dataset.site().name.clone());
-    let outcomes =
-        train(dataset, options, &|share| bar.set_position((share * PROGRESS_STEPS) as u64));
+    let progress = |share| bar.set_position((share * PROGRESS_STEPS) as u64);
+    let outcomes = match wanted {
+        Wanted::Kind(kind) => {
+            let outcomes = train(dataset, &Options { kind, ..options.clone() }, &progress);
+            outcomes.into_iter().map(|outcome| (outcome, None)).collect()
+        }
+        Wanted::Best => {
+            let choices = best::train(dataset, options, &progress);
+            choices.into_iter().map(|choice| (choice.outcome, Some(choice.reason))).collect()
+        }
+    };
     bar.finish_and_clear();
     outcomes
 }

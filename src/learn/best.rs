@@ -89,7 +89,7 @@ impl fmt::Display for Reason {
         for Trial { kind, gain, auc_gain } in trials {
             let [value, low, high] = [gain.value, gain.high, gain.low].map(|gain| -100.0 * gain);
             let loss = format!("{value:+.1}% ({low:+.1}% to {high:+.1}%)");
-            write!(out, "\n  {kind}: log loss {loss}, AUC {auc_gain:+.3}")?;
+            write!(out, "\n    {kind}: log loss {loss}, AUC {auc_gain:+.3}")?;
         }
         Ok(())
     }

@@ -28,9 +28,6 @@ pub(super) fn fit(
     tasks: &[Task<'_>],
     progress: &dyn Fn(f64),
 ) -> Result<Predictor> {
-    if let Some(warning) = history_warning(run.study.settings()) {
-        tracing::warn!(site = run.study.dataset.site().name, "{warning}");
-    }
     let goals: Vec<_> = tasks.iter().map(|task| task.name.clone()).collect();
     let symbols: Vec<_> = tasks.iter().map(|task| task.symbol).collect();
     let lookback = run.lookback.unwrap_or(DEFAULT_LOOKBACK);

@@ -5,4 +5,5 @@ mod days;
 mod file;
 mod learning;
 mod network;
+mod serving;
 mod simulation;
