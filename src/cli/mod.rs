@@ -1,6 +1,7 @@
 //! The command line: a file per command, and the only wiring.
 
 mod check;
+mod cluster;
 mod demo;
 mod evaluate;
 mod export;
@@ -51,6 +52,8 @@ enum Command {
     Models(models::Args),
     /// Check the configuration and models, and say what the files hold
     Check(check::Args),
+    /// Move data into a cluster, or between its shards
+    Cluster(cluster::Args),
     /// Exit with 0 if the service on this machine is ready
     Health(health::Args),
 }
@@ -83,6 +86,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Push(args) => push::run(args, config),
         Command::Export(args) => export::run(args, config),
         Command::Models(args) => models::run(args, config),
+        Command::Cluster(args) => cluster::run(args, config),
         Command::Check(args) => check::run(args, config),
         Command::Health(args) => health::run(args, config),
     }

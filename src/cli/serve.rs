@@ -81,7 +81,7 @@ impl Running {
             let _background = Background::start(service.clone())?;
             tokio::spawn(reload_on(reloads, service.clone()));
             let held = service.store.held();
-            tracing::info!(users = held.users, events = held.events, "ready");
+            tracing::info!(users = held.users, events = held.events, "restored");
             println!("listening on http://{address}");
             let stop = async {
                 tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }

@@ -141,6 +141,13 @@ impl NameTable {
         self.use_name(&mut index, name, sweep)
     }
 
+    /// Interns a name that no stored history holds, so that it outlasts the next sweep.
+    pub fn lend(&self, name: &str) -> Option<Symbol> {
+        let mut index = self.index.lock();
+        let next_sweep = index.sweep + 1;
+        self.use_name(&mut index, name, next_sweep)
+    }
+
     /// Interns a name for good, for a model or a segment that refers to it.
     pub fn pin(&self, name: &str) -> Option<Symbol> {
         self.use_name(&mut self.index.lock(), name, PINNED)

@@ -125,6 +125,18 @@ impl Received {
         }
         self.handle_on(workers, handle).await
     }
+
+    /// [`Self::handle`], but gives the body back to be handled again.
+    pub async fn peek<R: Send + 'static>(
+        self,
+        workers: &Workers,
+        peek: impl FnOnce(&[u8]) -> Result<R, ApiError> + Send + 'static,
+    ) -> Result<(R, Self), ApiError> {
+        if let Some(bytes) = self.small() {
+            return Ok((peek(&bytes)?, self));
+        }
+        workers.run(move || Ok((peek(&gzip::expand(&self.bytes, BODY_BYTES)?)?, self))).await?
+    }
 }
 
 pub fn json(value: &impl Serialize) -> Response {

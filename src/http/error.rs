@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use super::body::json;
 use crate::{
     input::json::BodyError,
-    service::{access::Denied, ingest::IngestError, workers::Panicked},
+    service::{access::Denied, cluster::Unavailable, ingest::IngestError, workers::Panicked},
 };
 
 /// Each message names the cause and the remedy.
@@ -32,6 +32,8 @@ pub enum ApiError {
     TooLarge(String),
     #[error("too many requests of this kind are in progress; retry shortly")]
     Overloaded,
+    #[error("{0}")]
+    Unavailable(String),
     #[error(transparent)]
     Ingest(#[from] IngestError),
     #[error("the request failed inside kehai ({0}); please report it")]
@@ -59,6 +61,7 @@ impl ApiError {
             Self::Timeout(_) => (StatusCode::REQUEST_TIMEOUT, "timeout"),
             Self::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
             Self::Overloaded => (StatusCode::TOO_MANY_REQUESTS, "overloaded"),
+            Self::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
             Self::Ingest(IngestError::MemoryFull(_)) => {
                 (StatusCode::SERVICE_UNAVAILABLE, "memory_full")
             }
@@ -78,7 +81,7 @@ impl IntoResponse for ApiError {
         response.extensions_mut().insert(ErrorCode(code));
         let advice = match self {
             Self::Unauthorized(_) => Some((header::WWW_AUTHENTICATE, "Bearer")),
-            Self::Overloaded => Some((header::RETRY_AFTER, "1")),
+            Self::Overloaded | Self::Unavailable(_) => Some((header::RETRY_AFTER, "1")),
             Self::Ingest(_) => Some((header::RETRY_AFTER, "5")),
             _ => None,
         };
@@ -113,6 +116,12 @@ impl From<BodyError> for ApiError {
             }
             _ => Self::BadRequest(error.to_string()),
         }
+    }
+}
+
+impl From<Unavailable> for ApiError {
+    fn from(cause: Unavailable) -> Self {
+        Self::Unavailable(cause.to_string())
     }
 }
 

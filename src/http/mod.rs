@@ -7,6 +7,7 @@ mod events;
 mod front;
 mod models;
 mod openapi;
+mod peer;
 mod probes;
 mod query;
 mod score;
@@ -68,6 +69,7 @@ fn router(app: &Arc<App>) -> Router {
     Router::new()
         .route("/events", post(events::post))
         .merge(tracking::routes())
+        .merge(peer::routes(app))
         .route("/score", get(score::get).post(score::post))
         .route("/segments", get(segments::list))
         .route("/segments/{id}", get(segments::membership))

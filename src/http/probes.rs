@@ -26,13 +26,16 @@ pub async fn health() -> Response {
 
 /// Check readiness
 ///
-/// The service listens only once its state is restored.
+/// The service listens only once its state is restored. In a cluster, a node must also have caught
+/// up with the topic.
 #[utoipa::path(
     get, path = "/readyz", operation_id = "check_readiness",
-    responses((status = 200, description = "It can score.", body = Probe)),
+    responses((status = 200, description = "It can score.", body = Probe), (status = 503)),
 )]
-pub async fn ready() -> Response {
-    json(&Probe { status: "ready" })
+pub async fn ready(State(app): AppState) -> Result<Response, ApiError> {
+    let readiness = app.service.cluster().map_or(Ok(()), |cluster| cluster.readiness());
+    readiness.map_err(ApiError::Unavailable)?;
+    Ok(json(&Probe { status: "ready" }))
 }
 
 /// Scrape the metrics

@@ -18,7 +18,7 @@ use super::{
     query::Params,
 };
 use crate::{
-    domain::limits::QUERIES_PER_REQUEST,
+    domain::{limits::QUERIES_PER_REQUEST, time::Millis},
     service::{
         Service,
         access::{Caller, Role},
@@ -28,7 +28,7 @@ use crate::{
     },
 };
 
-/// `None` when the answer needs a slow model.
+/// `None` when the answer needs a slow model, or another node.
 pub fn quick(
     service: &Service,
     catalog: &Catalog,
@@ -38,6 +38,9 @@ pub fn quick(
     let caller = auth::caller(catalog, headers, Role::Score)?;
     let params = Params::from_uri(uri)?;
     let query = params.query(catalog, &caller, service.clock.now())?;
+    if !service.holds(query.user_id) {
+        return Ok(None);
+    }
     Ok(catalog.quick_answer(&service.store, query).map(|answer| json(counted(service, &answer))))
 }
 
@@ -51,10 +54,16 @@ pub fn quick(
 pub async fn get(State(app): AppState, headers: HeaderMap, uri: Uri) -> Result<Response, ApiError> {
     let (service, catalog) = (app.service.clone(), Arc::clone(&app.service.catalog()));
     let caller = auth::caller(&catalog, &headers, Role::Score)?;
+    let (params, now) = (Params::from_uri(&uri)?, service.clock.now());
+    let query = params.query(&catalog, &caller, now)?;
+    let store = service.store_for(&[(query.user_id, query.at)]).await;
+    if let Some(answer) = catalog.quick_answer(&store, query) {
+        return Ok(json(counted(&service, &answer)));
+    }
     let answer = move || {
         let params = Params::from_uri(&uri)?;
-        let query = params.query(&catalog, &caller, service.clock.now())?;
-        Ok(json(counted(&service, &catalog.answer(&service.store, query))))
+        let query = params.query(&catalog, &caller, now)?;
+        Ok(json(counted(&service, &catalog.answer(&store, query))))
     };
     app.model_workers.run(answer).await?
 }
@@ -71,18 +80,25 @@ pub async fn post(
     body: Body,
 ) -> Result<Response, ApiError> {
     let caller = auth::caller(&app.service.catalog(), &headers, Role::Score)?;
-    let (service, body) = (app.service.clone(), app.query_budget.read(body).await?);
+    let (service, mut body) = (app.service.clone(), app.query_budget.read(body).await?);
+    let mut asker =
+        Asker { store: service.store.clone(), now: service.clock.now(), caller, service };
+    if !asker.service.holds_everyone() {
+        let reader = asker.clone();
+        let ids;
+        (ids, body) = body.peek(&app.batch_workers, move |bytes| reader.ids(bytes)).await?;
+        let ids: Vec<_> = ids.iter().map(|(id, at)| (id.as_str(), *at)).collect();
+        asker.store = app.service.store_for(&ids).await;
+    }
     let mut workers = &app.batch_workers;
     if let Some(bytes) = body.small() {
-        match answer_body(&service, &caller, &bytes, Catalog::quick_answer)? {
+        match asker.answer(&bytes, Catalog::quick_answer)? {
             Some(response) => return Ok(response),
             None => workers = &app.model_workers,
         }
     }
     let answer = move |bytes: &[u8]| {
-        answer_body(&service, &caller, bytes, |catalog, store, query| {
-            Some(catalog.answer(store, query))
-        })
+        asker.answer(bytes, |catalog, store, query| Some(catalog.answer(store, query)))
     };
     let (response, _) = body.handle_on(workers, answer).await?;
     response.ok_or_else(|| ApiError::Internal("a query went unanswered".into()))
@@ -95,37 +111,63 @@ fn counted<'a, 'b>(service: &Service, answer: &'a Answer<'b>) -> &'a Answer<'b> 
 
 type Answering = for<'a> fn(&'a Catalog, &Store, Query<'a>) -> Option<Answer<'a>>;
 
-/// `None` if `answer` declines any query.
-fn answer_body(
-    service: &Service,
-    caller: &Caller,
-    body: &[u8],
-    answer: Answering,
-) -> Result<Option<Response>, ApiError> {
-    let (catalog, now) = (service.catalog(), service.clock.now());
+/// What a body's queries are read against.
+#[derive(Clone)]
+struct Asker {
+    service: Arc<Service>,
+    store: Arc<Store>,
+    caller: Caller,
+    now: Millis,
+}
+
+impl Asker {
+    /// `None` if `answer` declines any query.
+    fn answer(&self, body: &[u8], answer: Answering) -> Result<Option<Response>, ApiError> {
+        let (catalog, (params, is_array)) = (self.service.catalog(), read_body(body)?);
+        let queries = self.queries(&catalog, &params, is_array)?;
+        let mut answers = Vec::with_capacity(queries.len());
+        for &query in self.store.prefetching(&queries, |query| query.user_id) {
+            let Some(answer) = answer(&catalog, &self.store, query) else { return Ok(None) };
+            answers.push(answer);
+        }
+        answers.iter().for_each(|answer| self.service.metrics.count_answer(answer));
+        let mut bytes = Vec::with_capacity(256 * answers.len());
+        match &answers[..] {
+            [answer] if !is_array => write_json(&mut bytes, answer),
+            answers => write_json(&mut bytes, &answers),
+        }
+        Ok(Some(typed("application/json", bytes)))
+    }
+
+    /// Whom the body asks about, and as of when.
+    fn ids(&self, body: &[u8]) -> Result<Vec<(String, Millis)>, ApiError> {
+        let (catalog, (params, is_array)) = (self.service.catalog(), read_body(body)?);
+        let queries = self.queries(&catalog, &params, is_array)?;
+        Ok(queries.iter().map(|query| (query.user_id.to_owned(), query.at)).collect())
+    }
+
+    fn queries<'a>(
+        &self,
+        catalog: &'a Catalog,
+        params: &'a [Params<'_>],
+        is_array: bool,
+    ) -> Result<Vec<Query<'a>>, ApiError> {
+        let queries = params.iter().enumerate().map(|(index, params)| {
+            params.query(catalog, &self.caller, self.now).map_err(|error| match error {
+                ApiError::BadRequest(cause) if is_array => {
+                    ApiError::BadRequest(format!("query {index}: {cause}"))
+                }
+                error => error,
+            })
+        });
+        queries.collect()
+    }
+}
+
+/// The queries, and whether they came as an array.
+fn read_body(body: &[u8]) -> Result<(Vec<Params<'_>>, bool), ApiError> {
     let is_array = body.trim_ascii_start().starts_with(b"[");
-    let params = if is_array { read_array(body)? } else { vec![read_one(body)?] };
-    let queries = params.iter().enumerate().map(|(index, params)| {
-        params.query(&catalog, caller, now).map_err(|error| match error {
-            ApiError::BadRequest(cause) if is_array => {
-                ApiError::BadRequest(format!("query {index}: {cause}"))
-            }
-            error => error,
-        })
-    });
-    let queries = queries.collect::<Result<Vec<_>, _>>()?;
-    let mut answers = Vec::with_capacity(queries.len());
-    for &query in service.store.prefetching(&queries, |query| query.user_id) {
-        let Some(answer) = answer(&catalog, &service.store, query) else { return Ok(None) };
-        answers.push(answer);
-    }
-    answers.iter().for_each(|answer| service.metrics.count_answer(answer));
-    let mut bytes = Vec::with_capacity(256 * answers.len());
-    match &answers[..] {
-        [answer] if !is_array => write_json(&mut bytes, answer),
-        answers => write_json(&mut bytes, &answers),
-    }
-    Ok(Some(typed("application/json", bytes)))
+    Ok((if is_array { read_array(body)? } else { vec![read_one(body)?] }, is_array))
 }
 
 fn read_one(body: &[u8]) -> Result<Params<'_>, ApiError> {

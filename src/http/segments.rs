@@ -26,7 +26,8 @@ use crate::{
         Service,
         access::{Caller, Role},
         catalog::{Catalog, ServedSite},
-        scoring::Query,
+        cluster::Unavailable,
+        scoring::{Query, Status},
         workers::{Priority, lower_priority},
     },
 };
@@ -77,7 +78,7 @@ pub async fn list(State(app): AppState, headers: HeaderMap) -> Result<Response, 
 #[utoipa::path(
     get, path = "/segments/{id}", operation_id = "get_membership", security(("key" = ["score"])),
     params(SegmentPath, UserId, At),
-    responses((status = 200, description = "Also for a miss.", body = Member), (status = 404)),
+    responses((status = 200, description = "Also for a miss.", body = Member), (status = 404), (status = 503)),
 )]
 pub async fn membership(
     State(app): AppState,
@@ -87,15 +88,18 @@ pub async fn membership(
 ) -> Result<Response, ApiError> {
     let (service, catalog) = (app.service.clone(), Arc::clone(&app.service.catalog()));
     let caller = auth::caller(&catalog, &headers, Role::Score)?;
-    let is_slow = site_of(&catalog, &caller, &id)?.is_slow;
+    let (is_slow, now) = (site_of(&catalog, &caller, &id)?.is_slow, service.clock.now());
+    let params = Params::from_uri(&uri)?;
+    let Query { user_id, at, .. } = params.query(&catalog, &caller, now)?;
+    let (store, user_id) = (service.store_for(&[(user_id, at)]).await, user_id.to_owned());
     let look_up = move || {
-        let (site, params) = (Some(site_of(&catalog, &caller, &id)?), Params::from_uri(&uri)?);
-        let query =
-            Query { site, goal: None, ..params.query(&catalog, &caller, service.clock.now())? };
-        let answer = catalog.answer(&service.store, query);
+        let (site, user_id) = (Some(site_of(&catalog, &caller, &id)?), user_id.as_str());
+        let answer = catalog.answer(&store, Query { user_id, site, goal: None, at });
         service.metrics.count_answer(&answer);
-        let member = answer.membership(&id).is_some();
-        Ok(json(&Member { segment: &id, user_id: query.user_id, member }))
+        if answer.status == Status::Unavailable {
+            return Err(Unavailable.into());
+        }
+        Ok(json(&Member { segment: &id, user_id, member: answer.membership(&id).is_some() }))
     };
     if is_slow { app.model_workers.run(look_up).await? } else { look_up() }
 }
@@ -108,6 +112,7 @@ pub async fn membership(
         (status = 200, description = "user_id,probability", content((String = "text/csv"))),
         (status = 404),
         (status = 429),
+        (status = 503),
     ),
 )]
 // Streams from a thread of its own, which waits whenever the client does.
@@ -122,13 +127,16 @@ pub async fn members(
     site_of(&catalog, &caller, &id)?;
     let at = Params::from_uri(&uri)?.at(&caller, service.clock.now())?;
     let permit = app.exports.clone().try_acquire_owned().map_err(|_| ApiError::Overloaded)?;
+    service.check_shards().await?;
     let (chunks, mut received) = mpsc::channel(2);
     let export = move || {
         let _permit = permit;
         lower_priority(Priority::Ingest);
         let send = |chunk| chunks.blocking_send(io::Result::Ok(chunk)).map_err(io::Error::other);
-        // It fails only when the client has gone.
-        write_members(&service, &catalog, &id, at, send).ok()
+        // When a shard is lost midway, the error breaks the body off, so that it cannot pass for whole.
+        write_members(&service, &catalog, &id, at, send)
+            .or_else(|e| chunks.blocking_send(Err(e)))
+            .ok()
     };
     let thread = std::thread::Builder::new().name("kehai-export".into());
     thread.spawn(export).map_err(|cause| ApiError::Internal(cause.to_string()))?;
@@ -144,20 +152,22 @@ fn write_members(
     at: Millis,
     send: impl Fn(Vec<u8>) -> io::Result<()>,
 ) -> io::Result<()> {
-    let site = catalog.segment(segment).map(|(site, _)| site);
+    let Some((site, _)) = catalog.segment(segment) else { return Ok(()) };
     let mut chunk = Vec::new();
     write_row(&mut chunk, ["user_id", "probability"])?;
-    for user_id in service.store.ids(site.map(|site| site.id)).flatten() {
-        let answer =
-            catalog.answer(&service.store, Query { user_id: &user_id, site, goal: None, at });
-        if let Some(member) = answer.membership(segment) {
-            let probability = member.probability.map(|p| p.to_string()).unwrap_or_default();
-            write_row(&mut chunk, [&user_id, &probability])?;
+    service.scan(site, at, |store, ids| {
+        for user_id in ids {
+            let answer = catalog.answer(store, Query { user_id, site: Some(site), goal: None, at });
+            if let Some(member) = answer.membership(segment) {
+                let probability = member.probability.map(|p| p.to_string()).unwrap_or_default();
+                write_row(&mut chunk, [user_id, &probability])?;
+            }
+            if chunk.len() >= CHUNK_BYTES {
+                send(std::mem::take(&mut chunk))?;
+            }
         }
-        if chunk.len() >= CHUNK_BYTES {
-            send(std::mem::take(&mut chunk))?;
-        }
-    }
+        Ok(())
+    })?;
     send(chunk)
 }
 

@@ -13,7 +13,7 @@ use super::{
     openapi::inputs::{At, UserPath},
     query::{Params, PathId},
 };
-use crate::service::{access::Role, profile::User};
+use crate::service::{access::Role, cluster::Unavailable, profile::User};
 
 /// Look at a user
 #[utoipa::path(
@@ -22,6 +22,7 @@ use crate::service::{access::Role, profile::User};
     responses(
         (status = 200, description = "Features, scores, reasons and sessions.", body = User),
         (status = 404),
+        (status = 503),
     ),
 )]
 pub async fn get(
@@ -33,8 +34,11 @@ pub async fn get(
     let service = app.service.clone();
     let caller = auth::caller(&service.catalog(), &headers, Role::Admin)?;
     let at = Params::from_uri(&uri)?.at(&caller, service.clock.now())?;
-    let look_up =
-        move || service.catalog().user(&service.store, &id, at, &caller).map(|user| json(&user));
+    let store = service.store_for(&[(&id, at)]).await;
+    if store.is_unavailable(&id) {
+        return Err(Unavailable.into());
+    }
+    let look_up = move || service.catalog().user(&store, &id, at, &caller).map(|user| json(&user));
     let unknown = || ApiError::NotFound("no events are held for this user; check the id".into());
     app.batch_workers.run(look_up).await?.ok_or_else(unknown)
 }
@@ -54,7 +58,8 @@ pub async fn erase(
 ) -> Result<StatusCode, ApiError> {
     let service = app.service.clone();
     let caller = auth::caller(&service.catalog(), &headers, Role::Admin)?;
-    let erasure = app.batch_workers.run(move || service.erasure(&id, &caller)).await?;
+    let store = service.store_to_erase(&id).await?;
+    let erasure = app.batch_workers.run(move || service.erasure(&store, &id, &caller)).await?;
     app.service.erase(erasure).await?;
     Ok(StatusCode::NO_CONTENT)
 }

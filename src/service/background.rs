@@ -31,6 +31,11 @@ impl Background {
             }
             service.sweep_if_due();
         })?;
+        for (name, pause, job) in
+            background.service.cluster().map(|it| it.jobs()).unwrap_or_default()
+        {
+            background.every(name, pause, job)?;
+        }
         Ok(background)
     }
 

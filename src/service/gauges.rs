@@ -80,6 +80,9 @@ impl Service {
         ] {
             scrape.gauge(name, help, value as f64);
         }
+        for (name, help, value) in self.cluster().into_iter().flat_map(|cluster| cluster.gauges()) {
+            scrape.gauge(name, help, value as f64);
+        }
         let took = stats.snapshot_time.as_secs_f64();
         scrape.gauge("kehai_snapshot_duration_seconds", "How long the last snapshot took.", took);
         scrape.counter("kehai_log_syncs_total", "Group commits.", stats.syncs);

@@ -6,7 +6,12 @@ use bytesize::ByteSize;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Service, access::Caller, catalog::Catalog, store::Applied};
+use super::{
+    Service,
+    access::Caller,
+    catalog::Catalog,
+    store::{Applied, Store},
+};
 use crate::{
     domain::{
         admit::{Arrival, admit},
@@ -22,9 +27,9 @@ pub struct Intake {
     catalog: Arc<Catalog>,
     key_site: Option<Arc<str>>,
     received: Millis,
-    batch: Batch,
-    rejected: Vec<Rejected>,
-    newest: Millis,
+    pub(super) batch: Batch,
+    pub(super) rejected: Vec<Rejected>,
+    pub(super) newest: Millis,
 }
 
 #[derive(Debug, Default, Serialize, ToSchema)]
@@ -106,7 +111,10 @@ fn check_room(catalog: &Catalog, event: &Event<'_>) -> Result<(), Rejection> {
 impl Service {
     /// `body_bytes` only sizes the buffer.
     pub fn intake(&self, caller: &Caller, body_bytes: usize) -> Intake {
-        let received = self.clock.now();
+        self.intake_at(caller, body_bytes, self.clock.now())
+    }
+
+    pub(super) fn intake_at(&self, caller: &Caller, body_bytes: usize, received: Millis) -> Intake {
         Intake {
             catalog: self.catalog.load_full(),
             key_site: caller.site.clone(),
@@ -139,8 +147,8 @@ impl Service {
     }
 
     /// The record that erases the person behind `id`, as far as the caller reaches.
-    pub fn erasure(&self, id: &str, caller: &Caller) -> Batch {
-        self.store.erasure_of(id, caller.site.as_deref(), self.clock.now())
+    pub fn erasure(&self, store: &Store, id: &str, caller: &Caller) -> Batch {
+        store.erasure_of(id, caller.site.as_deref(), self.clock.now())
     }
 
     /// Goes on when memory is full, since it frees some.

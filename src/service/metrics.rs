@@ -13,7 +13,7 @@ use super::{
 };
 use crate::domain::time::Millis;
 
-const LATENCY_SECONDS: [f64; 13] =
+pub(super) const LATENCY_SECONDS: [f64; 13] =
     [5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 1.0, 10.0];
 const PROBABILITIES: [f64; 11] = [1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 0.8];
 const OUTCOMES: [(Applied, &str, &str); 4] = [

@@ -4,9 +4,11 @@ pub mod access;
 pub mod background;
 pub mod catalog;
 pub mod clock;
+pub mod cluster;
 mod gauges;
 pub mod import;
 pub mod ingest;
+pub mod journal;
 pub mod metrics;
 pub mod profile;
 mod reload;
@@ -21,18 +23,22 @@ use arc_swap::{ArcSwap, Guard};
 use parking_lot::Mutex;
 
 pub use self::reload::ReloadError;
-use self::{catalog::Catalog, clock::Clock, metrics::Metrics, store::Store, sweeping::LastSweep};
+use self::{
+    catalog::Catalog, clock::Clock, journal::Journal, metrics::Metrics, store::Store,
+    sweeping::LastSweep,
+};
 use crate::{
     config::Config,
     storage::{
-        self, Journal,
+        self,
+        kafka::KafkaError,
         models::{ModelDir, Watcher},
     },
 };
 
 pub struct Service {
     pub store: Arc<Store>,
-    pub journal: Journal<Store>,
+    pub journal: Journal,
     pub models: ModelDir,
     pub metrics: Metrics,
     pub clock: Clock,
@@ -48,6 +54,8 @@ pub enum OpenError {
     #[error(transparent)]
     Storage(#[from] storage::Error),
     #[error(transparent)]
+    Kafka(#[from] KafkaError),
+    #[error(transparent)]
     Settings(#[from] ReloadError),
     #[error("cannot tell how much memory this machine has ({0}); set store.max_memory")]
     UnknownMemory(sysinfo::Error),
@@ -57,14 +65,11 @@ impl Service {
     /// Restores the data folder and loads the models. Background work is started apart.
     pub fn open(config: Config, clock: Clock) -> Result<Self, OpenError> {
         reload::check_exposure(&config)?;
-        let store = Arc::new(Store::default());
-        let snapshot_every = config.store.snapshot_every.duration();
-        let options = storage::Options { snapshot_every, ..Default::default() };
-        let journal = Journal::open(&config.store.data_dir, store.clone(), options)?;
+        let (store, metrics) = (Arc::new(Store::default()), Metrics::new());
+        let journal = Journal::open(&config, store.clone(), &metrics)?;
         let models = ModelDir::new(&config.models.dir);
         let max_memory =
             config.store.max_memory.map_or_else(default_max_memory, |size| Ok(size.as_u64()))?;
-        let metrics = Metrics::new();
         let catalog = Catalog::new(Arc::new(config), &store, &[]).map_err(ReloadError::from)?;
         let service = Self {
             last_sweep: Mutex::new(LastSweep::at(clock.now(), &store)),

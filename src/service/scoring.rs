@@ -46,12 +46,14 @@ fn as_slice<S: serde::Serializer>(items: &[impl Serialize], out: S) -> Result<S:
 pub enum Status {
     UnknownUser,
     Inactive,
+    /// In a cluster: no replica of a shard that holds the person answered in time.
+    Unavailable,
     NoModel,
     Ok,
 }
 
 impl Status {
-    pub const LABELS: [&str; 4] = ["unknown_user", "inactive", "no_model", "ok"];
+    pub const LABELS: [&str; 5] = ["unknown_user", "inactive", "unavailable", "no_model", "ok"];
 }
 
 #[derive(Clone, Serialize, ToSchema)]
@@ -101,6 +103,9 @@ impl Catalog {
     /// `None` when the user is active on a site with a slow model.
     pub fn quick_answer<'a>(&'a self, store: &Store, query: Query<'a>) -> Option<Answer<'a>> {
         let (mut answer, mut is_slow) = (Answer::new(query.user_id), false);
+        if store.is_unavailable(query.user_id) {
+            return Some(Answer { status: Status::Unavailable, ..answer });
+        }
         store.visit(
             query.user_id,
             query.at,

@@ -77,6 +77,11 @@ pub enum CommitError {
     #[error("the log cannot be written: {0}; free space on the data disk or repair it, then retry")]
     Disk(Arc<io::Error>),
 
+    #[error(
+        "the topic cannot be written: {0}. Some events may have arrived; sending all again is safe"
+    )]
+    Kafka(String),
+
     #[error("a record of {bytes} bytes is over the log's limit of {limit}; send smaller batches")]
     TooLarge { bytes: usize, limit: usize },
 

@@ -10,6 +10,7 @@ mod error;
 mod files;
 mod frame;
 mod journal;
+pub mod kafka;
 mod log;
 pub mod models;
 mod recovery;

@@ -7,6 +7,7 @@ use std::path::Path;
 use super::disk::{Disk, Folder};
 use super::files::{self, Kind};
 use super::frame::{FILE_HEADER_BYTES, Reader};
+use super::kafka::is_kafka;
 use super::log::{self, Tail};
 use super::snapshot::Snapshot;
 use super::{Damage, Error, State};
@@ -26,7 +27,17 @@ pub fn read_from(disk: &dyn Disk, state: &impl State) -> Result<(), Error> {
     match disk.list().map_err(|cause| cause.kind()) {
         Err(ErrorKind::NotFound) => Err(not_data("it does not exist")),
         Err(ErrorKind::NotADirectory) => Err(not_data("it is a file")),
-        _ => recover(disk, state)?.map(drop).ok_or_else(|| not_data("it holds no log or snapshot")),
+        _ => match Files::open_despite_pruning(disk)? {
+            Files { snapshot: Some(snapshot), .. } if is_kafka(snapshot.position()) => {
+                tracing::warn!(
+                    "reading a cluster node's folder: its shard, as of its last snapshot"
+                );
+                snapshot.load(state)
+            }
+            files => restore(disk, files, state)?
+                .map(drop)
+                .ok_or_else(|| not_data("it holds no log or snapshot")),
+        },
     }
 }
 
@@ -42,7 +53,11 @@ pub struct Recovered {
 
 /// Returns `None` for a folder that has never held data.
 pub fn recover(disk: &dyn Disk, state: &impl State) -> Result<Option<Recovered>, Error> {
-    let Files { snapshot, segments } = Files::open_despite_pruning(disk)?;
+    restore(disk, Files::open_despite_pruning(disk)?, state)
+}
+
+fn restore(disk: &dyn Disk, files: Files, state: &impl State) -> Result<Option<Recovered>, Error> {
+    let Files { snapshot, segments } = files;
     if snapshot.is_none() && segments.is_empty() {
         return Ok(None);
     }

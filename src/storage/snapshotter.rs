@@ -5,12 +5,12 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::journal::Shared;
-use super::{Error, State, log, snapshot};
+use super::{Error, Options, State, Stats, log, snapshot};
 
 /// The log may grow to this many times the last snapshot. An event is several times larger in the
 /// log than in a snapshot, so a lower factor would spend much of ingest's time on saving.
 const LOG_PER_SNAPSHOT: u64 = 4;
-const RETRY_AFTER: Duration = Duration::from_secs(60);
+pub const RETRY_AFTER: Duration = Duration::from_secs(60);
 
 pub enum Wake {
     Snapshot,
@@ -36,12 +36,16 @@ pub fn run<S: State>(shared: &Shared<S>, wakes: &Receiver<Wake>) {
     }
 }
 
+/// Whether the log is large enough, beside the last snapshot, to call for the next.
+pub fn has_outgrown(stats: &Stats, options: &Options) -> bool {
+    stats.log_bytes > options.min_log_bytes.max(stats.snapshot_bytes * LOG_PER_SNAPSHOT)
+}
+
 impl<S: State> Shared<S> {
     /// True once for each time that the log outgrows the last snapshot.
     pub fn claim_snapshot_for_size(&self) -> bool {
         let stats = *self.stats.lock();
-        let limit = self.options.min_log_bytes.max(stats.snapshot_bytes * LOG_PER_SNAPSHOT);
-        stats.log_bytes > limit && !self.snapshot_claimed.swap(true, Relaxed)
+        has_outgrown(&stats, &self.options) && !self.snapshot_claimed.swap(true, Relaxed)
     }
 
     pub fn snapshot_if_changed(&self) -> Result<(), Error> {

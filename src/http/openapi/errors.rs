@@ -20,7 +20,11 @@ pub fn describe(operation: &mut Operation) {
         ("413", has_body, "too_large: over 16 MiB once expanded, or over 10,000 items."),
         ("429", has_body, "overloaded: too many such requests are in progress."),
         ("500", true, "internal: a fault in kehai."),
-        ("503", false, "Nothing can be stored for now; the code says why."),
+        (
+            "503",
+            false,
+            "Nothing can be stored for now, or a shard does not answer; the code says why.",
+        ),
     ];
     let responses = &mut operation.responses.responses;
     for (status, is_implied, meaning) in errors {

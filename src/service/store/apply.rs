@@ -41,6 +41,16 @@ impl Applied {
 impl Store {
     /// `received` is absent for events that come from a file.
     pub fn apply_events(&self, events: &[Event<'_>], received: Option<Millis>) -> Vec<Applied> {
+        self.apply_where(events, received, |_| true)
+    }
+
+    /// Adds only to the ids that `holds`. In a cluster, a link's other id may live elsewhere.
+    pub fn apply_where(
+        &self,
+        events: &[Event<'_>],
+        received: Option<Millis>,
+        holds: impl Fn(&str) -> bool + Copy,
+    ) -> Vec<Applied> {
         let _writing = self.writing.lock();
         let mut sites: HashMap<&str, Arc<StoredSite>> = HashMap::default();
         let mut outcomes = Vec::with_capacity(events.len());
@@ -51,19 +61,26 @@ impl Store {
                     self.erase(event)
                 } else {
                     let site = sites.entry(event.site).or_insert_with(|| self.site(event.site));
-                    self.add(site, event, received.unwrap_or(event.time))
+                    self.add(site, event, received.unwrap_or(event.time), holds)
                 });
             }
         }
         outcomes
     }
 
-    fn add(&self, site: &StoredSite, event: &Event<'_>, received: Millis) -> Applied {
+    fn add(
+        &self,
+        site: &StoredSite,
+        event: &Event<'_>,
+        received: Millis,
+        holds: impl Fn(&str) -> bool + Copy,
+    ) -> Applied {
         if self.tombstones.cover(site.id, event.user, event.time, event.receipt) {
             return Applied::Erased;
         }
-        let linked = event.alias.map(|alias| self.link(site.id, event.user, alias, event.time));
-        if event.what == What::Link {
+        let linked =
+            event.alias.map(|alias| self.link(site.id, event.user, alias, event.time, holds));
+        if event.what == What::Link || !holds(event.user) {
             return linked.unwrap_or(Applied::Duplicate);
         }
         // Interning may grow an index, so it comes before the lock that readers share.

@@ -1,6 +1,6 @@
 //! Copying one site out of the store, to learn from.
 
-use super::{Store, links::Links, record::Record, shards::SHARDS};
+use super::{Store, links::Links, record::Record};
 use crate::domain::{
     dataset::{Dataset, Part, Person},
     history::{History, OwnedHistory},
@@ -18,30 +18,47 @@ pub struct Sampling {
 
 impl Sampling {
     pub const EVERYONE: Self = Self { converters: 1.0, others: 1.0 };
+
+    /// How many people this one stands for; `None` if they are left out.
+    pub(super) fn weight(
+        self,
+        reader: &TimelineReader,
+        user: &str,
+        parts: &[(Millis, History<'_>)],
+    ) -> Option<f32> {
+        let converts = parts.iter().any(|(_, history)| {
+            !history.conversions.is_empty()
+                || history.views.iter().any(|view| reader.converts(view.symbol()))
+        });
+        let share = if converts { self.converters } else { self.others };
+        // Not drawn from the key, which training and backtests draw from too.
+        let is_drawn =
+            share >= 1.0 || (stable_hash(&["sample", user]) as f64) < share * u64::MAX as f64;
+        is_drawn.then(|| share.min(1.0).recip() as f32)
+    }
 }
 
 impl Store {
     /// `reader` is over this store's names for its site.
     pub fn dataset(&self, reader: TimelineReader, sampling: Sampling) -> Dataset {
-        let (site, hold) = (self.site(&reader.site.name).id, reader.names.hold());
-        let mut people = Vec::new();
+        let hold = reader.names.hold();
+        let people = self.people(&reader, sampling);
+        Dataset::new(reader, hold, people)
+    }
+
+    /// Their symbols stay good only under a hold that was taken before this call.
+    pub fn people(&self, reader: &TimelineReader, sampling: Sampling) -> Vec<Person> {
+        let (site, mut people) = (self.site(&reader.site.name).id, Vec::new());
         let mut offer = |user: &str, parts: &[(Millis, History<'_>)]| {
-            let converts = parts.iter().any(|(_, history)| {
-                !history.conversions.is_empty()
-                    || history.views.iter().any(|view| reader.converts(view.symbol()))
-            });
-            let share = if converts { sampling.converters } else { sampling.others };
-            let key = stable_hash(&[user]);
-            // Not drawn from the key, which training and backtests draw from too.
-            if share >= 1.0 || (stable_hash(&["sample", user]) as f64) < share * u64::MAX as f64 {
+            if let Some(weight) = sampling.weight(reader, user, parts) {
                 let part =
                     |&(linked_at, history)| Part { linked_at, history: OwnedHistory::new(history) };
                 let parts = parts.iter().map(part).collect();
-                people.push(Person { key, weight: share.min(1.0).recip() as f32, parts });
+                people.push(Person { key: stable_hash(&[user]), weight, parts });
             }
         };
         let mut linked_users = Vec::new();
-        for shard in 0..SHARDS {
+        for shard in self.users.shards() {
             self.users.scan(shard, |record: &Record| {
                 match record.histories().find(|&(known, ..)| known == site) {
                     Some((_, history, false)) => offer(record.id(), &[(Millis::MIN, history)]),
@@ -57,6 +74,6 @@ impl Store {
                 offer(&user, &parts.collect::<Vec<_>>());
             }
         }
-        Dataset::new(reader, hold, people)
+        people
     }
 }

@@ -40,7 +40,7 @@ pub struct Tombstone {
 }
 
 impl SiteId {
-    const ALL: Self = Self(u32::MAX);
+    pub(super) const ALL: Self = Self(u32::MAX);
 }
 
 #[derive(Default)]

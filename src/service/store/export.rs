@@ -6,7 +6,6 @@ use super::{
     SiteId, Store, StoredSite,
     links::Links,
     record::{Record, Section},
-    shards::SHARDS,
 };
 use crate::domain::{
     event::{Event, What},
@@ -48,12 +47,12 @@ impl Store {
                 newest = last.into_iter().flatten().map(|entry| entry.time()).max().max(newest);
             }
         };
-        (0..SHARDS).for_each(|shard| self.users.scan(shard, &mut note));
+        self.users.shards().for_each(|shard| self.users.scan(shard, &mut note));
         newest
     }
 
     fn ids_where(&self, wanted: impl Fn(&Record) -> bool) -> impl Iterator<Item = Vec<String>> {
-        (0..SHARDS).filter_map(move |shard| {
+        self.users.shards().filter_map(move |shard| {
             let mut ids = Vec::new();
             self.users
                 .scan(shard, |record| ids.extend(wanted(record).then(|| record.id().to_owned())));

@@ -119,43 +119,57 @@ impl Store {
         }
     }
 
-    /// The user that `id` belongs to, then up to `most` of their aliases, newest link first.
     pub(super) fn members(&self, id: &str, site: SiteId, links: Links, most: usize) -> Vec<Member> {
-        let copy = |id: &str| self.users.read(id, Record::clone);
-        let Some(mut user) = copy(id) else { return Vec::new() };
-        for _ in 0..CHAIN_LINKS {
-            let Some(owner) = links.owner(&user, site).and_then(copy) else { break };
-            user = owner;
-        }
-        let mut members = vec![Member { linked_at: Millis::MIN, record: user }];
-        let mut candidates = BinaryHeap::new();
-        while members.len() <= most {
-            let newest = members.len() - 1;
-            let aliases = links.of(&members[newest].record, site, Section::Aliases);
-            candidates.extend(aliases.map(|link| (link.first, link.text().to_owned(), newest)));
-            let next =
-                std::iter::from_fn(|| candidates.pop()).find_map(|(linked_at, alias, owner)| {
-                    let owner = Some(members[owner].record.id());
-                    let if_owned = |r: &Record| (links.owner(r, site) == owner).then(|| r.clone());
-                    let record = self.users.read(&alias, if_owned)??;
-                    // Links that the cap has thinned out need not be in order any more.
-                    (alias != members[0].record.id()).then_some(Member { linked_at, record })
-                });
-            let Some(next) = next else { break };
-            members.push(next);
-        }
-        members
+        members(|id| self.users.read(id, Record::clone), id, site, links, most)
     }
 
-    pub(super) fn link(&self, site: SiteId, user: &str, alias: &str, time: Millis) -> Applied {
+    pub(super) fn link(
+        &self,
+        site: SiteId,
+        user: &str,
+        alias: &str,
+        time: Millis,
+        holds: impl Fn(&str) -> bool,
+    ) -> Applied {
         if self.tombstones.cover(site, alias, time, None) {
             return Applied::Erased;
         }
         let note = |id: &str, section, other: &str| {
-            self.users.edit(id, |record| note_link(record, site, section, other, time))
+            holds(id) && self.users.edit(id, |record| note_link(record, site, section, other, time))
         };
         Applied::new_if(note(user, Section::Aliases, alias) | note(alias, Section::Owners, user))
     }
+}
+
+/// The user that `id` belongs to, then up to `most` of their aliases, newest link first.
+pub(super) fn members(
+    mut copy: impl FnMut(&str) -> Option<Record>,
+    id: &str,
+    site: SiteId,
+    links: Links,
+    most: usize,
+) -> Vec<Member> {
+    let Some(mut user) = copy(id) else { return Vec::new() };
+    for _ in 0..CHAIN_LINKS {
+        let Some(owner) = links.owner(&user, site).and_then(&mut copy) else { break };
+        user = owner;
+    }
+    let mut members = vec![Member { linked_at: Millis::MIN, record: user }];
+    let mut candidates = BinaryHeap::new();
+    while members.len() <= most {
+        let newest = members.len() - 1;
+        let aliases = links.of(&members[newest].record, site, Section::Aliases);
+        candidates.extend(aliases.map(|link| (link.first, link.text().to_owned(), newest)));
+        let next = std::iter::from_fn(|| candidates.pop()).find_map(|(linked_at, alias, owner)| {
+            let owner = Some(members[owner].record.id());
+            let record = copy(&alias).filter(|record| links.owner(record, site) == owner)?;
+            // Links that the cap has thinned out need not be in order any more.
+            (alias != members[0].record.id()).then_some(Member { linked_at, record })
+        });
+        let Some(next) = next else { break };
+        members.push(next);
+    }
+    members
 }
 
 /// Returns whether the link's first or last time changed.

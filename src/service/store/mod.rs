@@ -8,9 +8,12 @@
 mod apply;
 mod dataset;
 mod erasure;
+mod excerpt;
 mod export;
 mod links;
 mod notes;
+mod paging;
+mod portable;
 mod record;
 mod shards;
 mod snapshot;
@@ -19,9 +22,16 @@ mod sweep;
 use std::{io, sync::Arc};
 
 use arc_swap::ArcSwap;
+use foldhash::HashSet;
 use parking_lot::Mutex;
 
-pub use self::{apply::Applied, dataset::Sampling, links::Identity};
+pub use self::{
+    apply::Applied,
+    dataset::Sampling,
+    excerpt::{Gathering, Reach},
+    links::Identity,
+    paging::Bookmark,
+};
 use self::{erasure::Tombstones, shards::Shards};
 use crate::{
     domain::names::Names,
@@ -39,6 +49,8 @@ pub struct Store {
     writing: Mutex<()>,
     /// Held by a sweep and by a snapshot, whose names a sweep could free.
     scanning: Mutex<()>,
+    /// In an excerpt, the ids whose owners did not answer.
+    unavailable: HashSet<String>,
 }
 
 /// A site's place in the store.

@@ -38,7 +38,7 @@ pub enum Section {
 
 use Section::{Actions, Aliases, Conversions, Orders, Owners, Receipts, Topics, Views};
 
-const SECTIONS: [Section; 8] =
+pub const SECTIONS: [Section; 8] =
     [Views, Actions, Topics, Conversions, Receipts, Orders, Owners, Aliases];
 
 #[derive(Clone, Copy)]

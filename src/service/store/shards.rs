@@ -6,6 +6,7 @@
 use std::{
     hash::{BuildHasher, Hasher, RandomState},
     hint::black_box,
+    ops::Range,
     sync::{
         OnceLock,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -19,7 +20,8 @@ use smallvec::SmallVec;
 
 use super::record::Record;
 
-pub const SHARDS: usize = 4096;
+/// A power of two.
+const SHARDS: usize = 4096;
 /// About as many cache misses as a processor can have in flight.
 pub const PREFETCH_IDS: usize = 32;
 
@@ -41,12 +43,25 @@ fn totals_of(record: &Record) -> Totals {
 
 impl Default for Shards {
     fn default() -> Self {
-        let tables = (0..SHARDS).map(|_| RwLock::default()).collect();
-        Self { tables, seed: OnceLock::new(), totals: Default::default() }
+        Self::new(SHARDS)
     }
 }
 
 impl Shards {
+    /// For a few records that one request reads.
+    pub fn single() -> Self {
+        Self::new(1)
+    }
+
+    fn new(shards: usize) -> Self {
+        let tables = (0..shards).map(|_| RwLock::default()).collect();
+        Self { tables, seed: OnceLock::new(), totals: Default::default() }
+    }
+
+    pub fn shards(&self) -> Range<usize> {
+        0..self.tables.len()
+    }
+
     pub fn count(&self) -> usize {
         self.totals[0].load(Relaxed)
     }
@@ -171,6 +186,6 @@ impl Shards {
 
     /// The tables use a hash's lowest and highest bits, so the shard comes from the middle.
     fn table(&self, hash: u64) -> &RwLock<Table> {
-        &self.tables[(hash >> 32) as usize % SHARDS]
+        &self.tables[(hash >> 32) as usize & (self.tables.len() - 1)]
     }
 }

@@ -4,7 +4,7 @@
 
 use std::io;
 
-use super::{SiteId, Store, erasure::Tombstone, record::Record, shards::SHARDS, sweep::Marks};
+use super::{SiteId, Store, erasure::Tombstone, record::Record, sweep::Marks};
 use crate::{
     domain::{names::Symbol, time::Millis},
     storage::{
@@ -64,7 +64,7 @@ impl Store {
 
     fn save_users(&self, sink: &mut Sink<'_>) -> io::Result<Marks> {
         let (mut marks, mut chunks) = (Marks::new(), Chunks::new(&[USERS], sink));
-        for shard in 0..SHARDS {
+        for shard in self.users.shards() {
             let mut sites = None;
             self.users.scan(shard, |record| {
                 marks.mark(record, *sites.get_or_insert_with(|| self.sites.load().len()));

@@ -6,7 +6,6 @@ use foldhash::HashSet;
 use super::{
     SiteId, Store,
     record::{Record, Section},
-    shards::SHARDS,
 };
 use crate::domain::{
     history::{Conversion, Entry},
@@ -61,7 +60,7 @@ impl Store {
         drop(writing);
 
         let (mut marks, mut record_sites) = (Marks::new(), Vec::new());
-        for shard in 0..SHARDS {
+        for shard in self.users.shards() {
             self.users.edit_all(shard, |record| {
                 record_sites.extend(record.sites());
                 record_sites.drain(..).for_each(|site| record.expire(site, now, reader_of(site)));
