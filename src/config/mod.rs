@@ -20,6 +20,7 @@ pub use self::{
     keys::{Key, Keys},
 };
 use crate::domain::{
+    bidding::Bidding,
     site::{Settings, Site, Sites},
     time::{HOUR, SECOND, Span},
 };
@@ -31,6 +32,7 @@ pub struct Config {
     pub auth: Keys,
     pub store: StoreConfig,
     pub models: ModelsConfig,
+    pub openrtb: Bidding,
     pub log: LogConfig,
     /// Present in a cluster.
     pub kafka: Option<KafkaConfig>,

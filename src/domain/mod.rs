@@ -1,6 +1,7 @@
 //! What kehai knows about visitors, as pure code: no clock, no disk, no network.
 
 pub mod admit;
+pub mod bidding;
 pub mod dataset;
 pub mod event;
 pub mod features;

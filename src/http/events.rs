@@ -17,7 +17,7 @@ use crate::{
 /// One event, an array of them, or JSON lines. A bad event never fails its batch.
 #[utoipa::path(
     post, path = "/events", operation_id = "send_events", security(("key" = ["ingest"])),
-    request_body(content((Events = "application/json"), (String = "application/x-ndjson"))),
+    request_body = Events,
     responses(
         (status = 200, description = "The accepted events are durable.", body = Receipt),
         (status = 503),

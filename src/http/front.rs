@@ -45,6 +45,13 @@ impl Front {
     }
 }
 
+/// Lists the routes, which the router gives away in no other form.
+impl std::fmt::Debug for Front {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.router.fmt(out)
+    }
+}
+
 type Outcome = Result<Response, Infallible>;
 
 impl<B> hyper::service::Service<Request<B>> for Front

@@ -2,17 +2,20 @@
 
 mod auth;
 mod body;
+mod console;
 mod error;
 mod events;
 mod front;
 mod models;
 mod openapi;
+mod openrtb;
 mod peer;
 mod probes;
 mod query;
 mod score;
 mod segments;
 pub mod server;
+mod sizes;
 mod tracking;
 mod users;
 
@@ -45,6 +48,8 @@ struct App {
     query_budget: Budget,
     /// Single queries that need a slow model.
     model_workers: Workers,
+    bid_budget: Budget,
+    census_workers: Workers,
     exports: Arc<Semaphore>,
 }
 
@@ -59,6 +64,8 @@ impl App {
             batch_workers: Workers::new("batch", Priority::Scoring)?,
             query_budget: Budget::new(service.max_memory, timeout),
             model_workers: Workers::new("model", Priority::Scoring)?,
+            bid_budget: Budget::new(service.max_memory, timeout),
+            census_workers: Workers::new("census", Priority::Ingest)?,
             exports: Arc::new(Semaphore::new(EXPORTS_AT_ONCE)),
             service,
         })
@@ -71,7 +78,9 @@ fn router(app: &Arc<App>) -> Router {
         .merge(tracking::routes())
         .merge(peer::routes(app))
         .route("/score", get(score::get).post(score::post))
+        .route("/openrtb", post(openrtb::post))
         .route("/segments", get(segments::list))
+        .route("/segments/sizes", get(sizes::get))
         .route("/segments/{id}", get(segments::membership))
         .route("/segments/{id}/users", get(segments::members))
         .route("/users/{id}", get(users::get).delete(users::erase))
@@ -81,6 +90,7 @@ fn router(app: &Arc<App>) -> Router {
         .route("/readyz", get(probes::ready))
         .route("/metrics", get(probes::metrics))
         .route("/openapi.json", get(openapi::get))
+        .route("/", get(console::get))
         .method_not_allowed_fallback(async || ApiError::MethodNotAllowed)
         .fallback(async || {
             ApiError::NotFound("there is no such route; /openapi.json lists them".into())

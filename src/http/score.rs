@@ -48,7 +48,10 @@ pub fn quick(
 #[utoipa::path(
     get, path = "/score", operation_id = "score", security(("key" = ["score"])),
     params(UserId, Scope, At),
-    responses((status = 200, description = "Also for a miss, whose status says why.", body = Answer)),
+    responses(
+        (status = 200, description = "Also for a miss, whose status says why.", body = Answer),
+        (status = 404),
+    ),
 )]
 // Reached only by what the front's `quick` could not answer.
 pub async fn get(State(app): AppState, headers: HeaderMap, uri: Uri) -> Result<Response, ApiError> {
@@ -72,7 +75,10 @@ pub async fn get(State(app): AppState, headers: HeaderMap, uri: Uri) -> Result<R
 #[utoipa::path(
     post, path = "/score", operation_id = "score_many", security(("key" = ["score"])),
     request_body = Queries,
-    responses((status = 200, description = "An answer for each query, in order.", body = Answers)),
+    responses(
+        (status = 200, description = "An answer for each query, in order.", body = Answers),
+        (status = 404),
+    ),
 )]
 pub async fn post(
     State(app): AppState,
@@ -109,7 +115,7 @@ fn counted<'a, 'b>(service: &Service, answer: &'a Answer<'b>) -> &'a Answer<'b> 
     answer
 }
 
-type Answering = for<'a> fn(&'a Catalog, &Store, Query<'a>) -> Option<Answer<'a>>;
+pub type Answering = for<'a> fn(&'a Catalog, &Store, Query<'a>) -> Option<Answer<'a>>;
 
 /// What a body's queries are read against.
 #[derive(Clone)]

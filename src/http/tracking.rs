@@ -15,7 +15,9 @@ use http_body_util::Limited;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{App, AppState, auth, body::json, error::ApiError, events::ingest};
+use super::{
+    App, AppState, auth, body::json, error::ApiError, events::ingest, openapi::messages::Messages,
+};
 use crate::{
     input::segment::{self, MESSAGE_TYPES},
     service::{
@@ -45,8 +47,20 @@ pub fn routes() -> Router<Arc<App>> {
     MESSAGE_TYPES.map(Some).into_iter().chain([None]).fold(Router::new(), route)
 }
 
-/// `kind` is the type of the messages that name none.
-async fn track(
+/// Send Segment messages
+///
+/// Segment's and RudderStack's libraries and webhooks post here. A bad message never fails its batch.
+#[utoipa::path(
+    post, path = "/v1/batch", operation_id = "send_batch",
+    security(("key" = ["ingest"]), ("write_key" = ["ingest"])),
+    request_body = Messages,
+    responses(
+        (status = 200, description = "The accepted messages are durable.", body = Tracked),
+        (status = 503),
+    ),
+)]
+// `kind` is the type of the messages that name none.
+pub async fn track(
     State(app): AppState,
     kind: Option<&'static str>,
     headers: HeaderMap,

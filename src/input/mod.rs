@@ -5,6 +5,7 @@ pub mod field;
 pub mod files;
 pub mod gzip;
 pub mod json;
+pub mod openrtb;
 pub mod segment;
 pub mod sheet;
 

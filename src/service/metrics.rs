@@ -27,6 +27,8 @@ pub struct Metrics {
     pub(super) registry: Registry,
     pub latency: HistogramVec,
     pub errors: IntCounterVec,
+    pub bid_lookups: IntCounterVec,
+    pub bid_refusals: IntCounterVec,
     pub erasures: IntCounter,
     pub model_reloads: IntCounter,
     pub model_reload_failures: IntCounter,
@@ -81,6 +83,16 @@ impl Metrics {
                 "kehai_request_errors_total",
                 "Requests refused or failed.",
                 &["route", "code"],
+            ),
+            bid_lookups: counters(
+                "kehai_openrtb_lookups_total",
+                "Ids looked up for bid requests, by where the request had them.",
+                &["source", "status"],
+            ),
+            bid_refusals: counters(
+                "kehai_openrtb_refusals_total",
+                "Bid requests without consent.",
+                &["rule", "cause"],
             ),
             erasures: counter("kehai_erasures_total", "Erasures made durable."),
             model_reloads: counter(

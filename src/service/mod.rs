@@ -3,6 +3,7 @@
 pub mod access;
 pub mod background;
 pub mod catalog;
+pub mod census;
 pub mod clock;
 pub mod cluster;
 mod gauges;

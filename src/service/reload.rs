@@ -48,11 +48,12 @@ impl Service {
         failures
     }
 
-    /// Takes the keys, sites and segments of `new`. Its other settings wait for a restart.
+    /// Takes the keys, sites, segments and `[openrtb]` of `new`. The rest waits for a restart.
     pub fn reload_config(&self, new: Config) -> Result<(), ReloadError> {
         let watcher = self.watcher.lock();
-        let Config { auth, sites, site_auth, .. } = new;
-        let config = Config { auth, sites, site_auth, ..Config::clone(&self.catalog().config) };
+        let Config { auth, sites, site_auth, openrtb, .. } = new;
+        let config =
+            Config { auth, sites, site_auth, openrtb, ..Config::clone(&self.catalog().config) };
         check_exposure(&config)?;
         self.swap_catalog(Arc::new(config), &watcher)
     }

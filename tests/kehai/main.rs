@@ -1,6 +1,7 @@
 //! Every first-tier test, in one binary so that the crate is linked once.
 
 mod api;
+mod bidder;
 mod health;
 mod input;
 mod model;

@@ -1,5 +1,5 @@
 //! What clients send. The handlers pick fields out of the text in place, so these types only
-//! describe them.
+//! describe them, and [`super::leniency`] completes the description.
 #![expect(dead_code, reason = "only their schemas are used")]
 
 use utoipa::{IntoParams, ToSchema};
@@ -29,7 +29,7 @@ pub struct At {
     /// The time to answer for, from 1970 to 2109: RFC 3339 with an offset, or Unix seconds,
     /// milliseconds or microseconds. It needs an admin key. By default, now.
     #[param(example = "2027-01-02T03:04:05Z")]
-    at: Option<String>,
+    at: Option<TimeText>,
 }
 
 #[derive(IntoParams)]
@@ -50,27 +50,27 @@ pub struct SegmentPath {
 
 /// At most 256 bytes. An integer stands for its digits.
 #[derive(ToSchema)]
-#[serde(untagged)]
-pub enum Id {
-    Text(String),
-    Integer(i64),
-}
+pub struct Id(String);
+
+/// A number stands for its digits.
+#[derive(ToSchema)]
+pub struct Name(String);
 
 /// RFC 3339 with an offset, or Unix seconds, milliseconds or microseconds; from 1970 to 2109.
 #[derive(ToSchema)]
-#[serde(untagged)]
-pub enum Time {
-    Text(String),
-    Unix(f64),
-}
+pub struct Time(String);
+
+/// A time as a string. An empty one is absent.
+#[derive(ToSchema)]
+pub struct TimeText(String);
 
 #[derive(ToSchema)]
 pub struct Query {
     user_id: Id,
     /// A configured site. By default, every site that the key reaches.
-    site: Option<String>,
+    site: Option<Name>,
     /// By default, every goal.
-    goal: Option<String>,
+    goal: Option<Name>,
     /// The time to answer for. It needs an admin key. By default, now.
     at: Option<Time>,
 }
@@ -114,10 +114,10 @@ pub struct Event {
     topic: Option<String>,
 }
 
-/// One event, or up to 10,000.
+/// One event, or up to 10,000. They may also come as JSON lines.
 #[derive(ToSchema)]
 #[serde(untagged)]
 pub enum Events {
-    One(Event),
+    One(Box<Event>),
     Many(Vec<Event>),
 }

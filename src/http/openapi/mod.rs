@@ -1,24 +1,28 @@
 //! `/openapi.json`, gathered from the handlers' annotations.
 
+pub mod bid;
 mod errors;
 pub mod inputs;
+mod leniency;
+pub mod messages;
 
 use std::sync::LazyLock;
 
 use axum::response::Response;
+use serde_json::json;
 use utoipa::{
     OpenApi,
     openapi::{
-        self,
+        self, HttpMethod,
         security::{HttpAuthScheme, HttpBuilder, SecurityScheme},
     },
 };
 
 use super::{
-    body::{typed, write_json},
-    error::ErrorBody,
-    events, models, probes, score, segments, users,
+    body::typed, console, error::ErrorBody, events, models, openrtb, probes, score, segments,
+    sizes, tracking, users,
 };
+use crate::input::segment::MESSAGE_TYPES;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -29,9 +33,12 @@ use super::{
     ),
     paths(
         events::post,
+        tracking::track,
         score::get,
         score::post,
+        openrtb::post,
         segments::list,
+        sizes::get,
         segments::membership,
         segments::members,
         users::get,
@@ -42,8 +49,9 @@ use super::{
         probes::ready,
         probes::metrics,
         get,
+        console::get,
     ),
-    components(schemas(ErrorBody))
+    components(schemas(ErrorBody, inputs::TimeText))
 )]
 struct Annotated;
 
@@ -53,22 +61,19 @@ struct Annotated;
     responses((status = 200, description = "OpenAPI 3.1.", body = Object)),
 )]
 pub async fn get() -> Response {
-    static DOCUMENT: LazyLock<Vec<u8>> = LazyLock::new(|| {
-        let mut bytes = Vec::new();
-        write_json(&mut bytes, &document());
-        bytes
+    static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
+        let mut document = json!(document());
+        leniency::describe(&mut document["components"]["schemas"]);
+        document.to_string()
     });
-    typed("application/json", DOCUMENT.as_slice())
+    typed("application/json", DOCUMENT.as_str())
 }
 
 fn document() -> openapi::OpenApi {
     let mut document = Annotated::openapi();
     document.info.license = None;
-    let key = HttpBuilder::new().scheme(HttpAuthScheme::Bearer).description(Some(
-        "A key from [auth] with the role that the operation names. An admin key has every role.",
-    ));
-    let components = document.components.get_or_insert_default();
-    components.add_security_scheme("key", SecurityScheme::Http(key.build()));
+    add_keys(document.components.get_or_insert_default());
+    add_message_routes(&mut document.paths);
     for (path, item) in &mut document.paths.paths {
         for operation in [&mut item.get, &mut item.post, &mut item.delete].into_iter().flatten() {
             operation.tags = Some(vec![tag(path).to_owned()]);
@@ -76,6 +81,29 @@ fn document() -> openapi::OpenApi {
         }
     }
     document
+}
+
+fn add_keys(components: &mut openapi::Components) {
+    let mut add = |name, scheme, description| {
+        let scheme = HttpBuilder::new().scheme(scheme).description(Some(description));
+        components.add_security_scheme(name, SecurityScheme::Http(scheme.build()));
+    };
+    let by_role = "A key from [auth] with the role that the operation names, or an admin key.";
+    add("key", HttpAuthScheme::Bearer, by_role);
+    add("write_key", HttpAuthScheme::Basic, "An ingest key as the user name, with no password.");
+}
+
+/// Each type of message has a route, and they share the batch's handler.
+fn add_message_routes(paths: &mut openapi::Paths) {
+    let Some(batch) = paths.get_path_operation("/v1/batch", HttpMethod::Post).cloned() else {
+        return;
+    };
+    for kind in MESSAGE_TYPES {
+        let mut operation = batch.clone();
+        operation.operation_id = Some(format!("send_{kind}"));
+        operation.summary = Some(format!("Send Segment messages whose type is {kind} by default"));
+        paths.add_path_operation(format!("/v1/{kind}"), vec![HttpMethod::Post], operation);
+    }
 }
 
 /// Generated clients make a class of each tag.

@@ -3,6 +3,6 @@
 mod calibration;
 mod file;
 mod folder;
-mod shop;
+pub mod shop;
 mod solver;
 mod training;

@@ -1,0 +1,26 @@
+//! `GET /segments/sizes`.
+
+use std::sync::Arc;
+
+use axum::{extract::State, http::HeaderMap, response::Response};
+
+use super::{AppState, auth, body::json, error::ApiError};
+use crate::service::{
+    access::Role,
+    census::{Census, IDS_READ},
+};
+
+/// Count each segment's members
+///
+/// Exact for up to 100,000 ids, or fewer with a slow model, and from a sample beyond that.
+#[utoipa::path(
+    get, path = "/segments/sizes", operation_id = "count_members", security(("key" = ["admin"])),
+    responses((status = 200, description = "For the sites that the key reaches.", body = Census)),
+)]
+pub async fn get(State(app): AppState, headers: HeaderMap) -> Result<Response, ApiError> {
+    let (service, catalog) = (app.service.clone(), Arc::clone(&app.service.catalog()));
+    let caller = auth::caller(&catalog, &headers, Role::Admin)?;
+    let count =
+        move || json(&catalog.census(&service.store, &caller, service.clock.now(), IDS_READ));
+    Ok(app.census_workers.run(count).await?)
+}

@@ -1,0 +1,99 @@
+//! How many people each segment holds.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{
+    access::Caller,
+    catalog::{Catalog, ServedSite},
+    scoring::Answer,
+    store::{Identity, Store},
+};
+use crate::domain::time::Millis;
+
+/// The ids that a census reads before it settles for an estimate.
+pub const IDS_READ: usize = 100_000;
+/// A slow model's score counts as reading this many more.
+const SLOW_MODEL_COST: usize = 20;
+
+#[derive(Serialize, ToSchema)]
+pub struct Census {
+    /// The share of the store that was read. Below 1, each count is an estimate.
+    pub share_read: f64,
+    pub sites: Vec<SiteSize>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct SiteSize {
+    pub site: String,
+    /// People, however many ids each has.
+    pub active_users: usize,
+    pub segments: Vec<SegmentSize>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct SegmentSize {
+    pub id: String,
+    pub members: usize,
+}
+
+impl Catalog {
+    /// Runs every model on about `budget` ids, so it is not for request threads.
+    pub fn census(&self, store: &Store, caller: &Caller, at: Millis, budget: usize) -> Census {
+        let reached = |id| self.site_by_id(id).filter(|site| caller.reaches(site.name()));
+        let sites = self.sites.iter().filter(|site| caller.reaches(site.name()));
+        let mut sizes: Vec<_> = sites.map(SiteSize::empty).collect();
+        let (mut read, mut slow_scores) = (0, 0);
+        // The store groups ids by a secret hash, so its first groups are a fair sample.
+        let mut groups = store.ids(None);
+        while read + SLOW_MODEL_COST * slow_scores < budget
+            && let Some(ids) = groups.next()
+        {
+            read += ids.len();
+            for id in &ids {
+                let count = |person: Identity<'_>| {
+                    if let Some(site) = reached(person.site).filter(|_| person.user == id)
+                        && let Ok(place) = sizes.binary_search_by(|it| (*it.site).cmp(site.name()))
+                        && sizes[place].add(site, &person, at)
+                    {
+                        slow_scores += usize::from(site.is_slow);
+                    }
+                };
+                store.visit_copy(id, at, |site| reached(site).is_some(), count);
+            }
+        }
+        let held = if groups.next().is_some() { store.held().users } else { read };
+        let share_read = if read < held { read as f64 / held as f64 } else { 1.0 };
+        sizes.iter_mut().for_each(|size| size.scale(share_read));
+        Census { share_read, sites: sizes }
+    }
+}
+
+impl SiteSize {
+    fn empty(site: &ServedSite) -> Self {
+        let segments = site.segments.iter().map(|it| SegmentSize { id: it.id.clone(), members: 0 });
+        Self { site: site.name().to_owned(), active_users: 0, segments: segments.collect() }
+    }
+
+    /// Counts the person if they are active, and returns whether they are.
+    fn add(&mut self, site: &ServedSite, person: &Identity<'_>, at: Millis) -> bool {
+        let timeline = site.reader.read(person.histories, at);
+        if !timeline.is_active(&site.reader.site) {
+            return false;
+        }
+        let mut answer = Answer::new(person.user);
+        site.answer(person, &timeline, None, &mut answer);
+        self.active_users += 1;
+        for segment in &mut self.segments {
+            segment.members += usize::from(answer.membership(&segment.id).is_some());
+        }
+        true
+    }
+
+    fn scale(&mut self, share_read: f64) {
+        let members = self.segments.iter_mut().map(|segment| &mut segment.members);
+        for count in members.chain([&mut self.active_users]) {
+            *count = (*count as f64 / share_read).round() as usize;
+        }
+    }
+}
