@@ -8,24 +8,21 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use indicatif::ProgressBar;
 use jiff::civil::Date;
 
-use super::source::Source;
+use super::training::{Prepared, Training, kinds, with_bar};
 use crate::{
     config::Config,
-    domain::{pattern::Patterns, time::Span},
-    learn::backtest::{Backtest, Request, results::Protocol},
-    model::Kind,
-    report::{self, Evaluation, InputCheck},
-    service::import::datasets,
+    domain::time::Span,
+    learn::{
+        Options, Wanted,
+        backtest::{Backtest, Request, results::Protocol},
+    },
+    report::{self, Evaluation},
 };
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[command(flatten)]
-    source: Source,
     /// Write the report, one self-contained page
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -42,66 +39,36 @@ pub struct Args {
     #[arg(long, value_name = "DATE")]
     split: Option<Date>,
     /// The kinds to test beside logistic; the verdict is about the first
-    #[arg(long = "model", value_name = "KIND", value_delimiter = ',', value_parser = kind())]
-    models: Vec<Kind>,
-    /// Only this site
-    #[arg(long)]
-    site: Option<String>,
-    /// Only this goal; may be repeated
-    #[arg(long = "goal", value_name = "GOAL")]
-    goals: Vec<String>,
+    #[arg(long = "model", value_name = "KIND", value_delimiter = ',', value_parser = kinds())]
+    models: Vec<Wanted>,
     /// Test the users with a page view this recent [default: 5d; 123d for --protocol users]
     #[arg(long, value_name = "SPAN")]
     seen_within: Option<Span>,
-    /// How soon a conversion must follow [default: the site's; 30d for --protocol users]
-    #[arg(long, value_name = "SPAN")]
-    horizon: Option<Span>,
-    /// A fixed look-back [default: the site's, or chosen by training]
-    #[arg(long, value_name = "SPAN")]
-    lookback: Option<Span>,
-    /// A view of such a page is a conversion; may be repeated
-    #[arg(long = "conversion-url", value_name = "PATTERN")]
-    conversion_urls: Vec<String>,
     /// The converters that training needs [default: the site's; 10 for --protocol users]
     #[arg(long, value_name = "N")]
     min_converters: Option<usize>,
     /// Test at most this many of the users who never convert, weighted [default: 100000]
     #[arg(long, value_name = "N")]
     sample: Option<NonZeroUsize>,
-    /// For training and for the intervals
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
-}
-
-fn kind() -> impl TypedValueParser<Value = Kind> {
-    PossibleValuesParser::new(Kind::ALL.map(Kind::name))
-        .map(|name| Kind::ALL.into_iter().find(|kind| kind.name() == name).unwrap_or_default())
+    #[command(flatten)]
+    training: Training,
 }
 
 pub fn run(args: Args, config: Config) -> anyhow::Result<()> {
-    args.outputs().try_for_each(|output| check_output(output, &args.source.files))?;
-    if let Some(site) = &args.site {
-        ensure!(config.sites.get(site).is_some(), "site {site:?} is not configured");
-    }
-    let conversion_urls = Patterns::new(args.conversion_urls.clone())?;
-    let loaded = args.source.load(&config)?;
-    let input = loaded.summary.map(|summary| InputCheck::new(&summary, loaded.duplicates));
-    let mut datasets = datasets(&loaded.store, &config.sites);
-    drop(loaded.store);
-    datasets.retain(|data| args.site.as_ref().is_none_or(|site| *site == data.site().name));
-    for dataset in &mut datasets {
-        dataset.add_conversion_urls(&conversion_urls)?;
-    }
-
-    let request = args.request();
-    let backtest = |dataset| {
-        let bar = ProgressBar::new(1000);
-        let backtest =
-            Backtest::run(dataset, &request, &|share| bar.set_position((1000.0 * share) as u64));
-        bar.finish_and_clear();
-        backtest
+    args.outputs().try_for_each(|output| check_output(output, &args.training.source.files))?;
+    let Prepared { datasets, options, input } = args.training.prepare(&config)?;
+    let request = Request {
+        protocol: args.protocol,
+        models: args.models.clone(),
+        split: args.split,
+        seen_within: args.seen_within,
+        sample: args.sample,
+        training: Options { min_converters: args.min_converters, ..options },
     };
+    let backtest =
+        |dataset| with_bar(dataset, |progress| Backtest::run(dataset, &request, progress));
     let backtests: Vec<Backtest<'_>> = datasets.iter().map(backtest).collect();
+
     write(args.predictions.as_deref(), |out| report::write_predictions(out, &backtests))?;
     let evaluation = Evaluation::new(input, backtests.into_iter().map(|one| one.result).collect());
     write(args.report.as_deref(), |out| out.write_all(report::page(&evaluation).as_bytes()))?;
@@ -120,21 +87,6 @@ pub fn run(args: Args, config: Config) -> anyhow::Result<()> {
 impl Args {
     fn outputs(&self) -> impl Iterator<Item = &Path> {
         [&self.report, &self.json, &self.predictions].into_iter().filter_map(Option::as_deref)
-    }
-
-    fn request(&self) -> Request {
-        Request {
-            protocol: self.protocol,
-            kinds: self.models.clone(),
-            goals: self.goals.clone(),
-            split: self.split,
-            seen_within: self.seen_within,
-            horizon: self.horizon,
-            lookback: self.lookback,
-            min_converters: self.min_converters,
-            sample: self.sample,
-            seed: self.seed,
-        }
     }
 }
 

@@ -12,6 +12,7 @@ mod score;
 mod serve;
 pub mod source;
 mod train;
+mod training;
 
 use std::{io, path::PathBuf, process::ExitCode};
 

@@ -19,6 +19,8 @@ pub mod solver;
 mod split;
 pub mod study;
 mod train;
+mod wanted;
 
 pub use self::refusal::Refusal;
 pub use self::train::{Options, Outcome, train};
+pub use self::wanted::Wanted;

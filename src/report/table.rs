@@ -43,7 +43,7 @@ fn verdict(finding: Finding<'_>) -> Vec<String> {
 fn kinds(goal: &GoalResult) -> Vec<String> {
     let row = |result: &ModelResult| {
         vec![
-            result.model.clone(),
+            result.model.to_owned(),
             with_interval(result.auc, 3),
             with_interval(result.average_precision, 3),
             fixed(result.log_loss.value, 5),
@@ -77,14 +77,14 @@ fn segments(finding: Finding<'_>) -> Vec<String> {
 
 fn auc_by_goal(site: &SiteResult) -> Vec<String> {
     let row = |goal: &GoalResult| {
-        let auc = |model: &String| match goal.result_of(model) {
+        let auc = |model: &&str| match goal.result_of(model) {
             Some(result) => with_interval(result.auc, 3),
             None => "not trained".into(),
         };
         let counts = [goal.goal.clone(), count(goal.converters as f64)];
         counts.into_iter().chain(site.models.iter().map(auc)).collect()
     };
-    let titles = ["AUC", "converters"].into_iter().chain(site.models.iter().map(String::as_str));
+    let titles = ["AUC", "converters"].into_iter().chain(site.models.iter().copied());
     columns(titles, site.goals.iter().map(row))
 }
 

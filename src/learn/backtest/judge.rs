@@ -29,7 +29,7 @@ pub struct Trial {
     pub goal: Symbol,
     pub labels: Vec<bool>,
     /// By the model's name, in the order asked for.
-    pub scored: Vec<(String, Scored)>,
+    pub scored: Vec<(&'static str, Scored)>,
     pub refusals: Vec<KindRefusal>,
     pub lookbacks: Vec<LookbackCurve>,
 }
@@ -47,6 +47,10 @@ impl Trial {
         Ok(Self { name: name.to_owned(), goal, labels, scored, refusals, lookbacks })
     }
 
+    pub fn scored_by(&self, kind: Kind) -> Option<&Scored> {
+        self.scored.iter().find(|(name, _)| *name == kind.name()).map(|(_, scored)| scored)
+    }
+
     /// Fails, with the reason, when no kind was trained.
     pub fn judge(
         &self,
@@ -56,7 +60,7 @@ impl Trial {
     ) -> Result<GoalResult, String> {
         let rank =
             |scored: &Scored| Ranking::new(test.predictions(&scored.probabilities, &self.labels));
-        let Some((model, scored)) = self.scored.first() else {
+        let Some(&(model, ref scored)) = self.scored.first() else {
             return Err(format!("in the part of the log to train on, {}", self.refusals[0].reason));
         };
         let ranking = rank(scored);
@@ -68,8 +72,7 @@ impl Trial {
             ranking: &ranking,
             seed,
         };
-        let session = self.scored.iter().find(|(name, _)| name == Kind::SessionLogistic.name());
-        let measure = |(name, scored): &(String, Scored)| {
+        let measure = |(name, scored): &(&'static str, Scored)| {
             measure(name, scored, &rank(scored), test.people.len(), seed)
         };
         let [pages, features] = drivers(test, scored);
@@ -80,12 +83,12 @@ impl Trial {
             examples: ranking.predictions().map(|prediction| prediction.weight).sum(),
             converting_examples: ranking.converters(Draws::ONCE),
             converters: converters(ranking.predictions()).len(),
-            model: model.clone(),
+            model,
             models: self.scored.iter().map(measure).collect(),
             refusals: self.refusals.clone(),
             constant_log_loss: rate * log_loss(rate, true) + (1.0 - rate) * log_loss(rate, false),
             lookbacks: self.lookbacks.clone(),
-            segments: contest.segments(session.map(|(_, scored)| scored), stand_ins),
+            segments: contest.segments(self.scored_by(Kind::SessionLogistic), stand_ins),
             gains: GAIN_REACHES.map(|reach| ranking.gain(f64::from(reach) / 1000.0)).into(),
             calibration: ranking.calibration(CALIBRATION_BINS),
             pages,
@@ -96,7 +99,7 @@ impl Trial {
 }
 
 fn measure(
-    name: &str,
+    name: &'static str,
     scored: &Scored,
     ranking: &Ranking,
     people: usize,
@@ -110,7 +113,7 @@ fn measure(
         });
     let model = scored.folds[0].scorer.model();
     ModelResult {
-        model: name.to_owned(),
+        model: name,
         kind: model.kind,
         lookback: matches!(model.predictor, Predictor::Linear(_)).then(|| model.lookback()),
         auc,

@@ -27,7 +27,7 @@ use self::{
     trainer::Trainer,
 };
 pub use self::{judge::FEWEST_CONVERTERS, lookback::LOOKBACKS};
-use super::{Options, Refusal, census::Census, metrics::Prediction, study::Study};
+use super::{Options, Refusal, Wanted, census::Census, metrics::Prediction, study::Study};
 use crate::{
     domain::{
         dataset::Dataset,
@@ -39,44 +39,40 @@ use crate::{
 const DEFAULT_SAMPLE: usize = 100_000;
 
 /// What is not set here comes from the protocol, or else from the site's settings.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Request {
     pub protocol: Protocol,
     /// The first is the one that the verdict is about. `logistic` is tested in any case.
-    pub kinds: Vec<Kind>,
-    /// Empty for every goal.
-    pub goals: Vec<String>,
+    pub models: Vec<Wanted>,
     pub split: Option<Date>,
     pub seen_within: Option<Span>,
-    pub horizon: Option<Span>,
-    pub lookback: Option<Span>,
-    pub min_converters: Option<usize>,
     /// The most users to test among those who never convert.
     pub sample: Option<NonZeroUsize>,
-    pub seed: u64,
+    /// For every model. The backtest sets their kind, and what and whom they may see.
+    pub training: Options<'static>,
 }
 
 impl Request {
-    fn kinds(&self) -> Vec<Kind> {
+    fn models(&self) -> Vec<Wanted> {
         let added: &[Kind] = match self.protocol {
-            _ if !self.kinds.is_empty() => &[Kind::Logistic],
+            _ if !self.models.is_empty() => &[Kind::Logistic],
             Protocol::Daily => &[Kind::Logistic, Kind::SessionLogistic],
             Protocol::Users => &[Kind::Logistic, Kind::Svm, Kind::Lstm, Kind::Attention],
         };
-        let mut kinds = Vec::new();
-        for kind in self.kinds.iter().chain(added) {
-            if !kinds.contains(kind) {
-                kinds.push(*kind);
+        let mut models = Vec::new();
+        for model in self.models.iter().copied().chain(added.iter().copied().map(Wanted::Kind)) {
+            if !models.contains(&model) {
+                models.push(model);
             }
         }
-        kinds
+        models
     }
 }
 
 /// One model's answer for one user at one cut.
 pub struct PredictionRow<'a> {
     pub goal: &'a str,
-    pub model: &'a str,
+    pub model: &'static str,
     /// A stable hash of the user's id.
     pub user: u64,
     pub at: Millis,
@@ -93,7 +89,7 @@ impl<'a> Backtest<'a> {
     pub fn run(dataset: &'a Dataset, request: &Request, progress: &dyn Fn(f64)) -> Self {
         let mut result = SiteResult {
             site: dataset.site().name.clone(),
-            models: request.kinds().iter().map(Kind::to_string).collect(),
+            models: request.models().into_iter().map(Wanted::name).collect(),
             ..SiteResult::default()
         };
         let tested = test(dataset, request, progress, &mut result)
@@ -108,7 +104,7 @@ impl<'a> Backtest<'a> {
         let trials =
             trials.flat_map(|(test, trials)| trials.iter().map(move |trial| (test, trial)));
         trials.flat_map(|(test, trial)| {
-            trial.scored.iter().flat_map(move |(model, scored)| {
+            trial.scored.iter().flat_map(move |&(model, ref scored)| {
                 let predictions = test.predictions(&scored.probabilities, &trial.labels);
                 predictions.zip(&test.examples).map(move |(prediction, example)| {
                     let (user, at) = (test.person(example).key, example.at);
@@ -131,7 +127,7 @@ fn test<'a>(
     result.data = data_check(&study, &census);
     let plan = plan::plan(&study.coverage, study.settings(), request).map_err(|e| e.to_string())?;
     let plan = &*result.plan.insert(plan);
-    let mut goals: BTreeSet<String> = request.goals.iter().cloned().collect();
+    let mut goals: BTreeSet<String> = request.training.goals.iter().cloned().collect();
     if goals.is_empty() {
         goals = study.goals();
     }
@@ -152,7 +148,7 @@ fn test<'a>(
     Trainer::new(&test, plan, request, progress).run(&mut trials);
     let stand_ins = StandIns::new(dataset, plan, census.vocabulary(0), sample);
     for trial in &trials {
-        match trial.judge(&test, &stand_ins, request.seed) {
+        match trial.judge(&test, &stand_ins, request.training.seed) {
             Ok(judged) => result.goals.push(judged),
             Err(reason) => {
                 result.untested.push(Untested { goal: Some(trial.name.clone()), reason })

@@ -46,7 +46,7 @@ pub fn plan(coverage: &Coverage, settings: &Settings, request: &Request) -> Resu
         Protocol::Daily => (DAILY_SEEN.min(settings.active), settings.horizon, 1),
         Protocol::Users => (USERS_SEEN, USERS_HORIZON, USER_FOLDS),
     };
-    let horizon = request.horizon.unwrap_or(horizon);
+    let horizon = request.training.horizon.unwrap_or(horizon);
     let missing = |cut: Millis| {
         let gaps = coverage.gaps_in(cut..cut + horizon.0);
         gaps.map(|gap| gap.end - gap.start).sum::<Millis>() as f64 / horizon.0 as f64

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     domain::dataset::Person,
-    learn::{Options, Outcome, Refusal, train},
+    learn::{Options, Outcome, Refusal, Wanted},
     model::{Goal, Model, Scorer},
 };
 
@@ -44,6 +44,7 @@ pub type ScoredGoals = BTreeMap<String, Result<Scored, Refusal>>;
 pub fn predict(
     test: &TestSet<'_>,
     plan: &Plan,
+    wanted: Wanted,
     options: &Options<'_>,
     progress: &dyn Fn(f64),
 ) -> ScoredGoals {
@@ -61,20 +62,30 @@ pub fn predict(
             },
         };
         let progress = |share| progress((fold as f64 + share) / plan.folds as f64);
-        let mut models: Vec<Arc<Model>> = Vec::new();
-        for Outcome { goal, result } in train(test.dataset, &options, &progress) {
+        // Goals that share a model are scored in one pass.
+        let mut models = BTreeMap::<String, (Arc<Model>, Vec<String>)>::new();
+        for (Outcome { goal, result }, _) in wanted.train(test.dataset, &options, &progress) {
             match result {
-                Ok(model) if models.iter().any(|known| Arc::ptr_eq(known, &model)) => {}
-                Ok(model) => models.push(model),
+                Ok(model) => {
+                    models.entry(model.version.clone()).or_insert((model, Vec::new())).1.push(goal)
+                }
                 Err(refusal) => drop(goals.insert(goal, Err(refusal))),
             }
         }
-        models.into_iter().for_each(|model| score_fold(test, fold, model, &mut goals));
+        for (model, names) in models.into_values() {
+            score_fold(test, fold, model, &names, &mut goals);
+        }
     }
     goals
 }
 
-fn score_fold(test: &TestSet<'_>, fold: usize, model: Arc<Model>, goals: &mut ScoredGoals) {
+fn score_fold(
+    test: &TestSet<'_>,
+    fold: usize,
+    model: Arc<Model>,
+    names: &[String],
+    goals: &mut ScoredGoals,
+) {
     let scorer = Arc::new(Scorer::new(model, test.dataset.names().clone()));
     let start = |fold| test.examples.partition_point(|example| test.fold(example) < fold);
     let score = |example: &Example| {
@@ -84,7 +95,9 @@ fn score_fold(test: &TestSet<'_>, fold: usize, model: Arc<Model>, goals: &mut Sc
     };
     let rows: Vec<_> = test.examples[start(fold)..start(fold + 1)].par_iter().map(score).collect();
     for (index, goal) in scorer.model().goals.iter().enumerate() {
-        if let Some(Ok(scored)) = goals.get_mut(&goal.name) {
+        if names.contains(&goal.name)
+            && let Some(Ok(scored)) = goals.get_mut(&goal.name)
+        {
             scored.folds.push(GoalScorer { scorer: scorer.clone(), index });
             scored.probabilities.extend(rows.iter().map(|row| row[index]));
         }

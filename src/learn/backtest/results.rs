@@ -21,7 +21,7 @@ pub struct SiteResult {
     /// Absent when the log leaves no cut to test on.
     pub plan: Option<Plan>,
     /// As `--model` names them.
-    pub models: Vec<String>,
+    pub models: Vec<&'static str>,
     pub goals: Vec<GoalResult>,
     pub untested: Vec<Untested>,
 }
@@ -82,7 +82,7 @@ pub struct GoalResult {
     /// Distinct users with a converting example.
     pub converters: usize,
     /// The kind that the verdict, segments, gains, calibration and drivers are about.
-    pub model: String,
+    pub model: &'static str,
     pub models: Vec<ModelResult>,
     pub refusals: Vec<KindRefusal>,
     /// The log loss of giving everyone the test's own conversion rate.
@@ -97,7 +97,7 @@ pub struct GoalResult {
 
 impl GoalResult {
     pub fn headline(&self) -> Option<&ModelResult> {
-        self.result_of(&self.model)
+        self.result_of(self.model)
     }
 
     pub fn result_of(&self, model: &str) -> Option<&ModelResult> {
@@ -134,7 +134,7 @@ pub enum Verdict {
 #[derive(Debug, Serialize)]
 pub struct ModelResult {
     /// As `--model` names it.
-    pub model: String,
+    pub model: &'static str,
     /// What was trained, where `--model` leaves a choice; of the first fold.
     pub kind: Kind,
     pub lookback: Option<Span>,
@@ -146,7 +146,7 @@ pub struct ModelResult {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct KindRefusal {
-    pub model: String,
+    pub model: &'static str,
     pub reason: String,
 }
 

@@ -10,7 +10,11 @@ use super::{
     predict::{ScoredGoals, predict},
     results::{KindRefusal, Plan, Protocol},
 };
-use crate::{domain::time::Span, learn::Options, model::Kind};
+use crate::{
+    domain::time::Span,
+    learn::{Options, Wanted},
+    model::Kind,
+};
 
 /// The second paper's table is there to compare kinds on thin goals too.
 const USERS_MIN_CONVERTERS: usize = 10;
@@ -33,11 +37,13 @@ impl<'t, 'a> Trainer<'t, 'a> {
         Self { test, plan, request, progress, runs_done: Cell::new(0) }
     }
 
+    /// `trials` are sorted by name.
     pub fn run(&self, trials: &mut [Trial]) {
-        for kind in self.request.kinds() {
-            let scored = self.predict(kind, self.request.lookback, trials);
+        let mut trials: Vec<&mut Trial> = trials.iter_mut().collect();
+        for wanted in self.request.models() {
+            let scored = self.predict(wanted, self.request.training.lookback, &trials);
             for (trial, scored) in trials.iter_mut().zip(scored.into_values()) {
-                let model = kind.to_string();
+                let model = wanted.name();
                 match scored {
                     Ok(scored) => trial.scored.push((model, scored)),
                     Err(why) => trial.refusals.push(KindRefusal { model, reason: why.to_string() }),
@@ -45,21 +51,24 @@ impl<'t, 'a> Trainer<'t, 'a> {
             }
         }
         for kind in self.lookback_kinds() {
-            self.compare_lookbacks(kind, trials);
+            let trained = trials.iter_mut().filter(|trial| trial.scored_by(kind).is_some());
+            self.compare_lookbacks(kind, trained.map(|trial| &mut **trial).collect());
         }
     }
 
     /// The look-back is the first paper's experiment, and only the logistic kinds have one.
     fn lookback_kinds(&self) -> impl Iterator<Item = Kind> {
-        let is_daily = self.plan.protocol == Protocol::Daily;
-        let has_one = |kind: &Kind| matches!(kind, Kind::Logistic | Kind::SessionLogistic);
-        self.request.kinds().into_iter().filter(has_one).filter(move |_| is_daily)
+        let is_tested = |kind: &Kind| {
+            self.plan.protocol == Protocol::Daily
+                && self.request.models().contains(&Wanted::Kind(*kind))
+        };
+        [Kind::Logistic, Kind::SessionLogistic].into_iter().filter(is_tested)
     }
 
-    fn compare_lookbacks(&self, kind: Kind, trials: &mut [Trial]) {
+    fn compare_lookbacks(&self, kind: Kind, trials: Vec<&mut Trial>) {
         let mut losses: Vec<_> = trials.iter().map(|_| Some(Losses::new(self.test))).collect();
         for (place, lookback) in LOOKBACKS.into_iter().enumerate() {
-            let scored = self.predict(kind, Some(lookback), trials).into_values();
+            let scored = self.predict(Wanted::Kind(kind), Some(lookback), &trials).into_values();
             for ((trial, losses), scored) in trials.iter().zip(&mut losses).zip(scored) {
                 match (losses.as_mut(), scored) {
                     (Some(losses), Ok(scored)) => {
@@ -69,29 +78,33 @@ impl<'t, 'a> Trainer<'t, 'a> {
                 }
             }
         }
-        for (trial, losses) in trials.iter_mut().zip(losses) {
-            trial.lookbacks.extend(losses.map(|losses| losses.curve(kind, self.request.seed)));
+        let seed = self.request.training.seed;
+        for (trial, losses) in trials.into_iter().zip(losses) {
+            trial.lookbacks.extend(losses.map(|losses| losses.curve(kind, seed)));
         }
     }
 
-    /// One result for each of `trials`, which are sorted by name.
-    fn predict(&self, kind: Kind, lookback: Option<Span>, trials: &[Trial]) -> ScoredGoals {
+    fn predict(
+        &self,
+        wanted: Wanted,
+        lookback: Option<Span>,
+        trials: &[&mut Trial],
+    ) -> ScoredGoals {
+        // To training, no goal means every goal.
         if trials.is_empty() {
             return ScoredGoals::new();
         }
         let thin = (self.plan.protocol == Protocol::Users).then_some(USERS_MIN_CONVERTERS);
         let options = Options {
-            kind,
             goals: trials.iter().map(|trial| trial.name.clone()).collect(),
             lookback,
             horizon: Some(self.plan.horizon),
-            min_converters: self.request.min_converters.or(thin),
-            seed: self.request.seed,
-            ..Options::default()
+            min_converters: self.request.training.min_converters.or(thin),
+            ..self.request.training.clone()
         };
-        let runs = self.request.kinds().len() + LOOKBACKS.len() * self.lookback_kinds().count();
+        let runs = self.request.models().len() + LOOKBACKS.len() * self.lookback_kinds().count();
         let done = self.runs_done.replace(self.runs_done.get() + 1);
         let progress = |share| (self.progress)((done as f64 + share) / runs as f64);
-        predict(self.test, self.plan, &options, &progress)
+        predict(self.test, self.plan, wanted, &options, &progress)
     }
 }

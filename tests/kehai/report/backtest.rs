@@ -7,8 +7,11 @@ use kehai::{
     },
     learn::backtest::{
         Backtest, Request,
-        results::{Overlap, Protocol, SegmentSource, Verdict},
+        results::{GoalResult, Overlap, Protocol, SegmentSource, Verdict},
     },
+    learn::{Options, Wanted},
+    model::Kind,
+    report::{Evaluation, page, table},
 };
 
 use super::shop::{BESIDE_A_RULE, SETTINGS, SPLIT_TIME, backtest, quotes, request, visits};
@@ -69,7 +72,8 @@ fn stand_ins_find_the_cart_and_the_telling_page_and_that_rule_is_hard_to_beat() 
 fn thin_data_gets_no_verdict_and_thinner_data_no_model() {
     let events = quotes(200);
     assert_eq!(backtest(SETTINGS, &events, &request()).goals[0].verdict, Verdict::TooFewConverters);
-    let result = backtest(SETTINGS, &events, &Request { min_converters: Some(500), ..request() });
+    let training = Options { min_converters: Some(500), ..Options::default() };
+    let result = backtest(SETTINGS, &events, &Request { training, ..request() });
     assert!(result.goals.is_empty());
     assert!(result.untested[0].reason.contains("500 are needed"), "{:?}", result.untested);
 }
@@ -109,7 +113,8 @@ fn nothing_after_the_split_reaches_training_or_the_features() {
 
 fn by_users() -> Request {
     let (horizon, seen_within) = (Some(Span(3 * DAY)), Some(Span(5 * DAY)));
-    Request { protocol: Protocol::Users, horizon, seen_within, lookback: horizon, ..request() }
+    let training = Options { horizon, lookback: horizon, ..Options::default() };
+    Request { protocol: Protocol::Users, seen_within, training, ..request() }
 }
 
 #[test]
@@ -136,4 +141,33 @@ fn a_sample_keeps_every_converter_and_stands_for_everyone_else() {
     assert_eq!(whole.converters, sampled.converters);
     assert!((whole.examples - sampled.examples).abs() < 1e-6);
     assert_ne!(whole.models[0].auc.value, sampled.models[0].auc.value);
+}
+
+#[test]
+fn goals_that_share_a_model_each_get_their_own_scores() {
+    let mut events = quotes(400);
+    let rare = events.iter().filter(|event| event.event.is_some()).step_by(3);
+    let rare: Vec<_> =
+        rare.map(|event| RawEvent { goal: Some("rare".into()), ..event.clone() }).collect();
+    events.extend(rare);
+    let training = Options { min_converters: Some(25), ..Options::default() };
+    let models = vec![Wanted::Kind(Kind::Attention)];
+    let evaluation = Evaluation::new(
+        None,
+        vec![backtest(SETTINGS, &events, &Request { models, training, ..request() })],
+    );
+    let [common, rare] = &evaluation.sites[0].goals[..] else { panic!("{evaluation:?}") };
+    assert_eq!(
+        (common.models.len(), rare.models.len(), rare.refusals[0].model),
+        (2, 1, "logistic")
+    );
+    let expected =
+        |goal: &GoalResult| goal.models[0].predicted_over_observed.value * goal.converting_examples;
+    assert!(expected(rare) < expected(common));
+    let table = table(&evaluation);
+    assert!(
+        table.lines().any(|row| row.starts_with("rare ") && row.ends_with("not trained")),
+        "{table}"
+    );
+    assert!(page(&evaluation).contains("AUC by goal and model"));
 }

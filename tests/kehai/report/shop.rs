@@ -8,7 +8,10 @@ use kehai::{
         event::RawEvent,
         time::{DAY, HOUR, MINUTE, Millis},
     },
-    learn::backtest::{Backtest, Request, results::SiteResult},
+    learn::{
+        Wanted,
+        backtest::{Backtest, Request, results::SiteResult},
+    },
     model::Kind,
     report::Evaluation,
 };
@@ -51,7 +54,7 @@ pub fn quotes(users: usize) -> Vec<RawEvent<'static>> {
 }
 
 pub fn request() -> Request {
-    Request { split: Some(SPLIT), kinds: vec![Kind::Logistic], ..Request::default() }
+    Request { split: Some(SPLIT), models: vec![Wanted::Kind(Kind::Logistic)], ..Request::default() }
 }
 
 pub fn backtest(settings: &str, events: &[RawEvent<'_>], request: &Request) -> SiteResult {
@@ -70,6 +73,6 @@ pub static BESIDE_A_RULE: LazyLock<Evaluation> = LazyLock::new(|| {
         "{SETTINGS}[sites.shop.segments.hot]\ntop_percent = 10\nholdout_percent = 50\n\
          [sites.shop.segments.cart]\nvisited = ['/cart', '/{HOSTILE}']\nwithin = '3d'"
     );
-    let request = Request { kinds: Vec::new(), ..request() };
+    let request = Request { models: Vec::new(), ..request() };
     Evaluation::new(None, vec![backtest(&settings, &events, &request)])
 });

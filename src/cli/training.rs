@@ -1,0 +1,109 @@
+//! What `train` and `evaluate` share: the flags that say what to learn, and the progress bar.
+
+use anyhow::ensure;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::source::Source;
+use crate::{
+    config::Config,
+    domain::{
+        dataset::Dataset,
+        pattern::Patterns,
+        time::{DAY, Span},
+    },
+    learn::{Options, Wanted},
+    report::InputCheck,
+    service::import::datasets,
+};
+
+const PROGRESS_STEPS: f64 = 1000.0;
+
+#[derive(clap::Args)]
+pub struct Training {
+    /// Only this site
+    #[arg(long)]
+    site: Option<String>,
+    /// Only this goal; may be repeated
+    #[arg(long)]
+    goal: Vec<String>,
+    /// How far before the last page view the features reach [default: chosen on later data]
+    #[arg(long, value_name = "SPAN", value_parser = lookback)]
+    lookback: Option<Span>,
+    /// Predict a conversion within this time [default: the site's, 7d]
+    #[arg(long, value_name = "SPAN")]
+    horizon: Option<Span>,
+    /// A view of such a page is a conversion, also when the model serves; may be repeated
+    #[arg(long, value_name = "PATTERN", value_parser = pattern)]
+    conversion_url: Vec<String>,
+    /// The same input and seed give the same result
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    #[command(flatten)]
+    pub source: Source,
+}
+
+pub struct Prepared {
+    /// One for each chosen site.
+    pub datasets: Vec<Dataset>,
+    pub options: Options<'static>,
+    /// Absent for a data folder.
+    pub input: Option<InputCheck>,
+}
+
+impl Training {
+    pub fn prepare(&self, config: &Config) -> anyhow::Result<Prepared> {
+        if let Some(site) = &self.site {
+            let known: Vec<_> = config.sites.iter().map(|site| site.name.as_str()).collect();
+            ensure!(
+                known.contains(&site.as_str()),
+                "--site {site:?} is not configured; the sites are {}",
+                known.join(", ")
+            );
+        }
+        let options = Options {
+            goals: self.goal.clone(),
+            lookback: self.lookback,
+            horizon: self.horizon,
+            seed: self.seed,
+            conversion_urls: Patterns::new(self.conversion_url.clone())?,
+            ..Options::default()
+        };
+        let loaded = self.source.load(config)?;
+        let mut datasets = datasets(&loaded.store, &config.sites);
+        datasets.retain(|data| self.site.as_ref().is_none_or(|site| *site == data.site().name));
+        for dataset in &mut datasets {
+            dataset.add_conversion_urls(&options.conversion_urls)?;
+        }
+        let input = loaded.summary.map(|summary| InputCheck::new(&summary, loaded.duplicates));
+        Ok(Prepared { datasets, options, input })
+    }
+}
+
+pub fn kinds() -> impl TypedValueParser<Value = Wanted> {
+    let named = |name: String| Wanted::all().find(|one| one.name() == name).unwrap_or(Wanted::Best);
+    PossibleValuesParser::new(Wanted::all().map(Wanted::name)).map(named)
+}
+
+fn lookback(text: &str) -> anyhow::Result<Span> {
+    let lookback: Span = text.parse()?;
+    ensure!(lookback.0 >= DAY, "a look-back is 1d or more");
+    Ok(lookback)
+}
+
+fn pattern(text: &str) -> anyhow::Result<String> {
+    Patterns::new(vec![text.to_owned()])?;
+    Ok(text.to_owned())
+}
+
+/// Gives `work` a function to tell the share done, from 0 to 1.
+pub fn with_bar<T>(dataset: &Dataset, work: impl FnOnce(&dyn Fn(f64)) -> T) -> T {
+    let style = ProgressStyle::with_template("training {msg} {wide_bar} {percent}%")
+        .expect("a valid constant");
+    let bar = ProgressBar::new(PROGRESS_STEPS as u64)
+        .with_style(style)
+        .with_message(dataset.site().name.clone());
+    let result = work(&|share| bar.set_position((share * PROGRESS_STEPS) as u64));
+    bar.finish_and_clear();
+    result
+}
