@@ -87,8 +87,13 @@ impl Store {
                 let mut chunks = Chunks::new(&[&[NAMES][..], &id, &[index as u8]].concat(), sink);
                 let symbols = (0..table.bound() as u32).map(Symbol::new);
                 for symbol in symbols.filter(|&symbol| marks.has(site.id, index, symbol)) {
+                    let name = table.name(symbol);
+                    // Loading does not check that users' symbols have names, only that names differ.
+                    if name.is_empty() {
+                        continue;
+                    }
                     chunks.bytes.extend((symbol.index() as u32).to_le_bytes());
-                    push_text(&mut chunks.bytes, &table.name(symbol));
+                    push_text(&mut chunks.bytes, &name);
                     chunks.send_if_over(CHUNK_BYTES)?;
                 }
                 chunks.send_if_over(0)?;

@@ -1,5 +1,6 @@
 mod every_byte;
 mod fixtures;
+mod fuzz_findings;
 mod journal;
 mod ledger;
 mod operations;
