@@ -51,6 +51,12 @@ pub enum What<'a> {
     Erasure,
 }
 
+impl What<'_> {
+    pub fn page(&self) -> Option<&str> {
+        if let Self::View { page, .. } = self { Some(page) } else { None }
+    }
+}
+
 /// Why one event was not taken. The rest of its batch goes on.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]

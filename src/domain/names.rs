@@ -7,14 +7,18 @@
 
 use std::{
     cmp::Ordering,
+    hash::BuildHasher,
+    hint::black_box,
     sync::{
         Arc, Weak,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
 };
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 use parking_lot::{Mutex, RwLock};
+use smallvec::SmallVec;
 
 use super::{
     memo::{Cells, Memo},
@@ -96,14 +100,22 @@ pub struct NameTable {
 
 #[derive(Default)]
 struct Index {
-    slots: HashMap<Arc<str>, Slot>,
+    slots: HashTable<Slot>,
+    hasher: RandomState,
     next: u32,
     free: Vec<Symbol>,
     resting: Vec<Symbol>,
     sweep: u32,
 }
 
+impl Index {
+    fn slot(&mut self, name: &str) -> Option<&mut Slot> {
+        self.slots.find_mut(self.hasher.hash_one(name), |slot| *slot.name == *name)
+    }
+}
+
 struct Slot {
+    name: Arc<str>,
     symbol: Symbol,
     /// The sweep during or after which the name was last written, or [`PINNED`].
     used: u32,
@@ -131,7 +143,17 @@ impl NameTable {
     }
 
     pub fn find(&self, name: &str) -> Option<Symbol> {
-        self.index.lock().slots.get(name).map(|slot| slot.symbol)
+        self.index.lock().slot(name).map(|slot| slot.symbol)
+    }
+
+    /// Fetches what interning these names will read, a stage at a time, so that the misses overlap.
+    pub fn prefetch<'a>(&self, names: impl Iterator<Item = &'a str>) {
+        let index = self.index.lock();
+        let hashes: SmallVec<[u64; 32]> = names.map(|name| index.hasher.hash_one(name)).collect();
+        let slots = hashes.into_iter().filter_map(|hash| index.slots.find(hash, |_| true));
+        let names: SmallVec<[&[u8]; 32]> = slots.map(|slot| slot.name.as_bytes()).collect();
+        let ends = names.iter().flat_map(|name| [name.first(), name.last()]).flatten();
+        black_box(ends.fold(0, |sum, byte| sum ^ byte));
     }
 
     /// `None` when every symbol is taken.
@@ -170,7 +192,7 @@ impl NameTable {
     /// Puts back a saved name. Symbols must ascend and names must differ.
     pub fn restore(&self, symbol: Symbol, name: &str) -> bool {
         let mut index = self.index.lock();
-        if let Some(slot) = index.slots.get(name) {
+        if let Some(slot) = index.slot(name) {
             return slot.symbol == symbol;
         }
         let next = index.next;
@@ -179,7 +201,7 @@ impl NameTable {
         }
         index.free.extend((next..symbol.0).map(Symbol));
         index.next = symbol.0 + 1;
-        self.add(&mut index, name, Slot { symbol, used: 0 });
+        self.add(&mut index, name, symbol, 0);
         true
     }
 
@@ -191,19 +213,19 @@ impl NameTable {
     /// Frees the names that are neither `in_use` nor written since [`Self::begin_sweep`].
     pub fn end_sweep(&self, in_use: impl Fn(Symbol) -> bool) {
         let mut index = self.index.lock();
-        let Index { slots, free, resting, sweep, .. } = &mut *index;
+        let Index { slots, hasher, free, resting, sweep, .. } = &mut *index;
         for cells in self.memos.lock().iter().filter_map(Weak::upgrade) {
             resting.iter().for_each(|&symbol| cells.forget(symbol));
         }
         self.count.fetch_sub(resting.len(), Relaxed);
         free.append(resting);
-        for (name, slot) in slots.extract_if(|_, slot| slot.used < *sweep && !in_use(slot.symbol)) {
+        for slot in slots.extract_if(|slot| slot.used < *sweep && !in_use(slot.symbol)) {
             self.set(slot.symbol, None);
-            self.bytes.fetch_sub(name.len() + OVERHEAD_BYTES, Relaxed);
+            self.bytes.fetch_sub(slot.name.len() + OVERHEAD_BYTES, Relaxed);
             resting.push(slot.symbol);
         }
         if slots.len() < slots.capacity() / 4 {
-            slots.shrink_to_fit();
+            slots.shrink_to_fit(|slot| hasher.hash_one(&*slot.name));
         }
     }
 
@@ -214,7 +236,7 @@ impl NameTable {
     }
 
     fn use_name(&self, index: &mut Index, name: &str, used: u32) -> Option<Symbol> {
-        if let Some(slot) = index.slots.get_mut(name) {
+        if let Some(slot) = index.slot(name) {
             slot.used = slot.used.max(used);
             return Some(slot.symbol);
         }
@@ -223,16 +245,18 @@ impl NameTable {
             index.next += 1;
             Some(symbol)
         })?;
-        self.add(index, name, Slot { symbol, used });
+        self.add(index, name, symbol, used);
         Some(symbol)
     }
 
-    fn add(&self, index: &mut Index, name: &str, slot: Slot) {
+    fn add(&self, index: &mut Index, name: &str, symbol: Symbol, used: u32) {
         let name = Arc::<str>::from(name);
         self.count.fetch_add(1, Relaxed);
         self.bytes.fetch_add(name.len() + OVERHEAD_BYTES, Relaxed);
-        self.set(slot.symbol, Some(name.clone()));
-        index.slots.insert(name, slot);
+        self.set(symbol, Some(name.clone()));
+        let hash = |slot: &Slot| index.hasher.hash_one(&*slot.name);
+        let slot = Slot { name, symbol, used };
+        index.slots.insert_unique(hash(&slot), slot, hash);
     }
 
     fn set(&self, symbol: Symbol, name: Option<Arc<str>>) {

@@ -52,7 +52,7 @@ fn scalar<'de: 'a, 'a, D: Deserializer<'de>>(input: D) -> Result<Option<Cow<'a, 
 impl<'a> Params<'a> {
     pub fn from_uri(uri: &'a Uri) -> Result<Self, ApiError> {
         let mut params = Self::default();
-        for (name, value) in form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()) {
+        for (name, value) in uri.query().unwrap_or_default().split('&').filter_map(decoded_pair) {
             let param = match &*name {
                 "user_id" => &mut params.user_id,
                 "site" => &mut params.site,
@@ -116,6 +116,14 @@ impl<'a> Params<'a> {
                 "at is {text}; give RFC 3339 with an offset, or Unix time"
             ))
         })
+    }
+}
+
+/// Most pairs have nothing to decode, and the decoder takes a byte at a time to find that out.
+fn decoded_pair(pair: &str) -> Option<(Cow<'_, str>, Cow<'_, str>)> {
+    match memchr::memchr2(b'%', b'+', pair.as_bytes()) {
+        None => pair.split_once('=').map(|(name, value)| (name.into(), value.into())),
+        Some(_) => form_urlencoded::parse(pair.as_bytes()).next(),
     }
 }
 

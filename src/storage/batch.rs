@@ -113,6 +113,9 @@ fn decode_event<'a>(cursor: &mut Cursor<'a>, last_site: &'a str) -> Result<Event
         ERASURE => What::Erasure,
         _ => return Err(Damage::new("an event is of no known kind")),
     };
+    if site.is_empty() && what != What::Erasure {
+        return Err(Damage::new("an event has no site"));
+    }
     Ok(Event { site, user, time, receipt, alias, what })
 }
 

@@ -56,13 +56,19 @@ impl Store {
         let mut outcomes = Vec::with_capacity(events.len());
         for events in events.chunks(PREFETCH_IDS) {
             self.users.prefetch(events.iter().map(|event| event.user));
-            for event in events {
-                outcomes.push(if event.what == What::Erasure {
-                    self.erase(event)
-                } else {
-                    let site = sites.entry(event.site).or_insert_with(|| self.site(event.site));
-                    self.add(site, event, received.unwrap_or(event.time), holds)
-                });
+            for events in events.chunk_by(|a, b| a.site == b.site) {
+                let name = events[0].site;
+                let site = (!name.is_empty())
+                    .then(|| &*sites.entry(name).or_insert_with(|| self.site(name)));
+                if let Some(site) = site.filter(|_| events.len() > 1) {
+                    site.names.pages.prefetch(events.iter().filter_map(|event| event.what.page()));
+                }
+                outcomes.extend(events.iter().map(|event| match site {
+                    Some(site) if event.what != What::Erasure => {
+                        self.add(site, event, received.unwrap_or(event.time), holds)
+                    }
+                    _ => self.erase(event),
+                }));
             }
         }
         outcomes

@@ -41,6 +41,11 @@ fn totals_of(record: &Record) -> Totals {
     if record.is_empty() { [0; 3] } else { [1, record.events(), record.heap_bytes()] }
 }
 
+/// Fetches records in a loop so short that their cache misses overlap.
+fn touch<'a>(records: impl Iterator<Item = &'a Record>) {
+    black_box(records.fold(0, |sum, record| sum ^ record.touch()));
+}
+
 impl Default for Shards {
     fn default() -> Self {
         Self::new(SHARDS)
@@ -87,7 +92,15 @@ impl Shards {
     pub fn read<R>(&self, id: &str, read: impl FnOnce(&Record) -> R) -> Option<R> {
         let hash = self.hash(id.as_bytes());
         let table = self.table(hash).read_recursive();
-        table.find(hash, |record| record.id_bytes() == id.as_bytes()).map(read)
+        // Asks for the bucket that the id most likely has while the table's own lookup is still
+        // waiting for its control bytes, and then for all of the record's cache lines at once.
+        let likely = table.get_bucket(hash as usize & (table.num_buckets() - 1));
+        black_box(likely.map(Record::heap_bytes));
+        let is_wanted = |record: &Record| {
+            black_box(record.touch());
+            record.id_bytes() == id.as_bytes()
+        };
+        table.find(hash, is_wanted).map(read)
     }
 
     /// Edits the id's record, which starts empty if there is none and goes if it ends empty.
@@ -137,18 +150,21 @@ impl Shards {
             .zip(hashes)
             .map(|(table, hash)| table.as_ref()?.find(hash, |_| true))
             .collect();
-        black_box(records.iter().flatten().fold(0, |sum, record| sum ^ record.touch()));
+        touch(records.into_iter().flatten());
     }
 
     /// Visits one shard's records, holding up that shard's writers meanwhile.
     pub fn scan(&self, shard: usize, visit: impl FnMut(&Record)) {
-        self.tables[shard].read().iter().for_each(visit);
+        let table = self.tables[shard].read();
+        touch(table.iter());
+        table.iter().for_each(visit);
     }
 
     /// Edits each record of one shard, and gives back the memory that this frees.
     pub fn edit_all(&self, shard: usize, mut edit: impl FnMut(&mut Record)) {
         let mut table = self.tables[shard].write();
         let allocated = table.allocation_size();
+        touch(table.iter());
         table.retain(|record| {
             let before = totals_of(record);
             edit(record);
