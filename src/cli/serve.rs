@@ -93,8 +93,9 @@ impl Running {
         })?;
         service.journal.close().context("the log is whole, but the last snapshot failed")?;
         tracing::info!("saved and stopped");
-        // Freeing millions of records one by one would only delay the exit.
-        std::mem::forget(service);
+        // Freeing millions of records one by one would only delay the exit, and a background job
+        // may still be waiting on the runtime.
+        std::mem::forget((service, runtime));
         Ok(())
     }
 }

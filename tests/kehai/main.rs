@@ -2,6 +2,7 @@
 
 mod api;
 mod bidder;
+mod cluster;
 mod health;
 mod input;
 mod model;

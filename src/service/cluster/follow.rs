@@ -64,10 +64,7 @@ impl Follower {
             Ok(reader) => self.reader = Some(reader),
             Err(gap @ KafkaError::Gap { .. }) => self.cluster.progress.note_gap(&gap),
             Err(cause) => {
-                // A failed check has been logged already.
-                if self.cluster.progress.is_up() {
-                    tracing::error!(%cause, "the topic cannot be followed; trying again");
-                }
+                self.cluster.progress.note_obstacle(Some(&cause));
                 thread::sleep(TICK);
             }
         }
@@ -119,7 +116,10 @@ impl Follower {
         }
         turn.relay()?;
         cluster.progress.advance(offsets);
-        cluster.checkpoints.count_applied(bytes as u64);
+        if messages > 0 {
+            cluster.checkpoints.count_applied(bytes as u64);
+            cluster.progress.note_obstacle(None);
+        }
         Ok(())
     }
 }

@@ -28,6 +28,8 @@ pub struct Progress {
     ends: Mutex<Option<Vec<u64>>>,
     /// Why the last check failed.
     problem: Mutex<Option<String>>,
+    /// Why the follower is stuck, though the topic passes its checks.
+    obstacle: Mutex<Option<String>>,
     /// Stays until a restart: a topic that was replaced grows back past the old offsets.
     gap: OnceLock<String>,
     is_ready: AtomicBool,
@@ -40,6 +42,7 @@ impl Progress {
             offsets: watch::Sender::new(Offsets { applied: offsets.clone(), read: offsets }),
             ends: Mutex::new(None),
             problem: Mutex::new(None),
+            obstacle: Mutex::new(None),
             gap: OnceLock::new(),
             is_ready: AtomicBool::new(false),
             is_write_failing: AtomicBool::new(false),
@@ -77,6 +80,15 @@ impl Progress {
         if ends.is_ok() && before.is_some() {
             tracing::info!("the topic can be used again");
         }
+    }
+
+    /// Logs an obstacle once, however often the follower runs into it.
+    pub fn note_obstacle(&self, cause: Option<&KafkaError>) {
+        let (mut known, cause) = (self.obstacle.lock(), cause.map(ToString::to_string));
+        if let Some(cause) = cause.as_ref().filter(|_| *known != cause && self.is_up()) {
+            tracing::error!(cause, "the topic cannot be followed; trying again every second");
+        }
+        *known = cause;
     }
 
     pub fn note_gap(&self, gap: &KafkaError) {
@@ -124,6 +136,7 @@ impl Progress {
         }
         self.writability()?;
         let problem = self.gap.get().cloned().or_else(|| self.problem.lock().clone());
+        let problem = problem.or_else(|| self.obstacle.lock().clone());
         Err(problem.unwrap_or_else(|| format!("catching up, {} messages behind", self.lag())))
     }
 }
