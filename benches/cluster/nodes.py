@@ -60,7 +60,9 @@ def visits(users: range) -> Iterator[Event]:
         if guest != user:
             yield {"user_id": user, "anonymous_id": guest, "timestamp": at + 800_000, "event": "link"}
         if draw.random() < (0.5 if pages[-1] == "/basket" else 0.02):
-            yield {"user_id": user, "timestamp": at + draw.randrange(900_000, 3_000_000), "event": "purchase"}
+            bought = at + draw.randrange(900_000, 5 * DAY)
+            if bought < NOW:
+                yield {"user_id": user, "timestamp": bought, "event": "purchase"}
 
 
 class Process:
@@ -112,6 +114,7 @@ class Node(Process):
         super().__init__(stack, folder, address)
         self.connections = threading.local()
         common = f'server.listen = "{address}"\nauth.admin = "{KEY}"\nmodels.retrain = false\n'
+        common += 'sites.default.segments.basket.visited = "/basket"\n'
         (folder / "kehai.toml").write_text(common + settings)
 
     def start(self) -> None:

@@ -1,5 +1,6 @@
 //! The HTTP interface: a file per resource, behind one front.
 
+mod asker;
 mod auth;
 mod body;
 mod console;

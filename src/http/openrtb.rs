@@ -6,14 +6,20 @@ use smallvec::SmallVec;
 use utoipa::ToSchema;
 
 use super::{
-    AppState, auth, body::json, error::ApiError, openapi::bid::BidRequest, query::Params,
+    AppState,
+    asker::{Asker, Ids},
+    auth,
+    body::json,
+    error::ApiError,
+    openapi::bid::BidRequest,
+    query::Params,
     score::Answering,
 };
 use crate::{
     input::openrtb::{self, Refusal, UserId},
     service::{
         Service,
-        access::{Caller, Role},
+        access::Role,
         catalog::Catalog,
         scoring::{Answer, Membership, Query, Score, Status},
     },
@@ -82,38 +88,38 @@ pub async fn post(
 ) -> Result<Response, ApiError> {
     let caller = auth::caller(&app.service.catalog(), &headers, Role::Score)?;
     let body = app.bid_budget.read(body).await?;
+    let (asker, body) = Asker::new(&app, caller, body, ids_in).await?;
     if let Some(bytes) = body.small()
-        && let Some(response) = respond(&app.service, &caller, &bytes, Catalog::quick_answer)?
+        && let Some(response) = respond(&asker, &bytes, Catalog::quick_answer)?
     {
         return Ok(response);
     }
-    let service = app.service.clone();
     let slowly = move |bytes: &[u8]| {
-        respond(&service, &caller, bytes, |catalog, store, query| {
-            Some(catalog.answer(store, query))
-        })
+        respond(&asker, bytes, |catalog, store, query| Some(catalog.answer(store, query)))
     };
     let (response, _) = body.handle_on(&app.model_workers, slowly).await?;
     response.ok_or_else(|| ApiError::Internal("a query went unanswered".into()))
 }
 
+/// None without consent.
+fn ids_in(asker: &Asker, body: &[u8]) -> Result<Ids, ApiError> {
+    let (catalog, body) = (asker.service.catalog(), openrtb::Body::new(body));
+    let request = body.request(&catalog.config.openrtb)?;
+    Ok(request.user_ids.iter().flatten().map(|it| (it.id.to_string(), asker.now)).collect())
+}
+
 /// `None` if `answer` declines.
-fn respond(
-    service: &Service,
-    caller: &Caller,
-    body: &[u8],
-    answer: Answering,
-) -> Result<Option<Response>, ApiError> {
+fn respond(asker: &Asker, body: &[u8], answer: Answering) -> Result<Option<Response>, ApiError> {
+    let Asker { service, store, caller, now } = asker;
     let (catalog, body) = (service.catalog(), openrtb::Body::new(body));
     let request = body.request(&catalog.config.openrtb)?;
     let ids = match &request.user_ids {
         Ok(ids) => ids,
         Err(refusal) => return Ok(Some(refuse(service, &request.id, *refusal))),
     };
-    let (site, at) = (Params::default().site(&catalog, caller)?, service.clock.now());
-    let answers = look_up(ids, |user_id| {
-        answer(&catalog, &service.store, Query { user_id, site, goal: None, at })
-    });
+    let (site, at) = (Params::default().site(&catalog, caller)?, *now);
+    let answers =
+        look_up(ids, |user_id| answer(&catalog, store, Query { user_id, site, goal: None, at }));
     Ok(answers.map(|answers| conclude(service, &request.id, ids, &answers)))
 }
 

@@ -11,17 +11,19 @@ use axum::{
 use serde::de::{Deserializer, Error, SeqAccess, Visitor};
 
 use super::{
-    AppState, auth,
+    AppState,
+    asker::{Asker, Ids},
+    auth,
     body::{json, typed, write_json},
     error::ApiError,
     openapi::inputs::{Answers, At, Queries, Scope, UserId},
     query::Params,
 };
 use crate::{
-    domain::{limits::QUERIES_PER_REQUEST, time::Millis},
+    domain::limits::QUERIES_PER_REQUEST,
     service::{
         Service,
-        access::{Caller, Role},
+        access::Role,
         catalog::Catalog,
         scoring::{Answer, Query},
         store::Store,
@@ -86,25 +88,17 @@ pub async fn post(
     body: Body,
 ) -> Result<Response, ApiError> {
     let caller = auth::caller(&app.service.catalog(), &headers, Role::Score)?;
-    let (service, mut body) = (app.service.clone(), app.query_budget.read(body).await?);
-    let mut asker =
-        Asker { store: service.store.clone(), now: service.clock.now(), caller, service };
-    if !asker.service.holds_everyone() {
-        let reader = asker.clone();
-        let ids;
-        (ids, body) = body.peek(&app.batch_workers, move |bytes| reader.ids(bytes)).await?;
-        let ids: Vec<_> = ids.iter().map(|(id, at)| (id.as_str(), *at)).collect();
-        asker.store = app.service.store_for(&ids).await;
-    }
+    let body = app.query_budget.read(body).await?;
+    let (asker, body) = Asker::new(&app, caller, body, ids_in).await?;
     let mut workers = &app.batch_workers;
     if let Some(bytes) = body.small() {
-        match asker.answer(&bytes, Catalog::quick_answer)? {
+        match answer_body(&asker, &bytes, Catalog::quick_answer)? {
             Some(response) => return Ok(response),
             None => workers = &app.model_workers,
         }
     }
     let answer = move |bytes: &[u8]| {
-        asker.answer(bytes, |catalog, store, query| Some(catalog.answer(store, query)))
+        answer_body(&asker, bytes, |catalog, store, query| Some(catalog.answer(store, query)))
     };
     let (response, _) = body.handle_on(workers, answer).await?;
     response.ok_or_else(|| ApiError::Internal("a query went unanswered".into()))
@@ -117,57 +111,49 @@ fn counted<'a, 'b>(service: &Service, answer: &'a Answer<'b>) -> &'a Answer<'b> 
 
 pub type Answering = for<'a> fn(&'a Catalog, &Store, Query<'a>) -> Option<Answer<'a>>;
 
-/// What a body's queries are read against.
-#[derive(Clone)]
-struct Asker {
-    service: Arc<Service>,
-    store: Arc<Store>,
-    caller: Caller,
-    now: Millis,
+/// `None` if `answer` declines any query.
+fn answer_body(
+    asker: &Asker,
+    body: &[u8],
+    answer: Answering,
+) -> Result<Option<Response>, ApiError> {
+    let (catalog, (params, is_array)) = (asker.service.catalog(), read_body(body)?);
+    let queries = queries(asker, &catalog, &params, is_array)?;
+    let mut answers = Vec::with_capacity(queries.len());
+    for &query in asker.store.prefetching(&queries, |query| query.user_id) {
+        let Some(answer) = answer(&catalog, &asker.store, query) else { return Ok(None) };
+        answers.push(answer);
+    }
+    answers.iter().for_each(|answer| asker.service.metrics.count_answer(answer));
+    let mut bytes = Vec::with_capacity(256 * answers.len());
+    match &answers[..] {
+        [answer] if !is_array => write_json(&mut bytes, answer),
+        answers => write_json(&mut bytes, &answers),
+    }
+    Ok(Some(typed("application/json", bytes)))
 }
 
-impl Asker {
-    /// `None` if `answer` declines any query.
-    fn answer(&self, body: &[u8], answer: Answering) -> Result<Option<Response>, ApiError> {
-        let (catalog, (params, is_array)) = (self.service.catalog(), read_body(body)?);
-        let queries = self.queries(&catalog, &params, is_array)?;
-        let mut answers = Vec::with_capacity(queries.len());
-        for &query in self.store.prefetching(&queries, |query| query.user_id) {
-            let Some(answer) = answer(&catalog, &self.store, query) else { return Ok(None) };
-            answers.push(answer);
-        }
-        answers.iter().for_each(|answer| self.service.metrics.count_answer(answer));
-        let mut bytes = Vec::with_capacity(256 * answers.len());
-        match &answers[..] {
-            [answer] if !is_array => write_json(&mut bytes, answer),
-            answers => write_json(&mut bytes, &answers),
-        }
-        Ok(Some(typed("application/json", bytes)))
-    }
+fn ids_in(asker: &Asker, body: &[u8]) -> Result<Ids, ApiError> {
+    let (catalog, (params, is_array)) = (asker.service.catalog(), read_body(body)?);
+    let queries = queries(asker, &catalog, &params, is_array)?;
+    Ok(queries.iter().map(|query| (query.user_id.to_owned(), query.at)).collect())
+}
 
-    /// Whom the body asks about, and as of when.
-    fn ids(&self, body: &[u8]) -> Result<Vec<(String, Millis)>, ApiError> {
-        let (catalog, (params, is_array)) = (self.service.catalog(), read_body(body)?);
-        let queries = self.queries(&catalog, &params, is_array)?;
-        Ok(queries.iter().map(|query| (query.user_id.to_owned(), query.at)).collect())
-    }
-
-    fn queries<'a>(
-        &self,
-        catalog: &'a Catalog,
-        params: &'a [Params<'_>],
-        is_array: bool,
-    ) -> Result<Vec<Query<'a>>, ApiError> {
-        let queries = params.iter().enumerate().map(|(index, params)| {
-            params.query(catalog, &self.caller, self.now).map_err(|error| match error {
-                ApiError::BadRequest(cause) if is_array => {
-                    ApiError::BadRequest(format!("query {index}: {cause}"))
-                }
-                error => error,
-            })
-        });
-        queries.collect()
-    }
+fn queries<'a>(
+    asker: &Asker,
+    catalog: &'a Catalog,
+    params: &'a [Params<'_>],
+    is_array: bool,
+) -> Result<Vec<Query<'a>>, ApiError> {
+    let queries = params.iter().enumerate().map(|(index, params)| {
+        params.query(catalog, &asker.caller, asker.now).map_err(|error| match error {
+            ApiError::BadRequest(cause) if is_array => {
+                ApiError::BadRequest(format!("query {index}: {cause}"))
+            }
+            error => error,
+        })
+    });
+    queries.collect()
 }
 
 /// The queries, and whether they came as an array.

@@ -1,7 +1,5 @@
 //! `GET /segments/sizes`.
 
-use std::sync::Arc;
-
 use axum::{extract::State, http::HeaderMap, response::Response};
 
 use super::{AppState, auth, body::json, error::ApiError};
@@ -15,12 +13,10 @@ use crate::service::{
 /// Exact for up to 100,000 ids, or fewer with a slow model, and from a sample beyond that.
 #[utoipa::path(
     get, path = "/segments/sizes", operation_id = "count_members", security(("key" = ["admin"])),
-    responses((status = 200, description = "For the sites that the key reaches.", body = Census)),
+    responses((status = 200, description = "For the sites that the key reaches.", body = Census), (status = 503)),
 )]
 pub async fn get(State(app): AppState, headers: HeaderMap) -> Result<Response, ApiError> {
-    let (service, catalog) = (app.service.clone(), Arc::clone(&app.service.catalog()));
-    let caller = auth::caller(&catalog, &headers, Role::Admin)?;
-    let count =
-        move || json(&catalog.census(&service.store, &caller, service.clock.now(), IDS_READ));
-    Ok(app.census_workers.run(count).await?)
+    let service = app.service.clone();
+    let caller = auth::caller(&service.catalog(), &headers, Role::Admin)?;
+    Ok(json(&app.census_workers.run(move || service.census(&caller, IDS_READ)).await??))
 }

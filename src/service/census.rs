@@ -4,10 +4,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
-    access::Caller,
-    catalog::{Catalog, ServedSite},
-    scoring::Answer,
-    store::{Identity, Store},
+    Service, access::Caller, catalog::ServedSite, cluster::Unavailable, scoring::Answer,
+    store::Identity,
 };
 use crate::domain::time::Millis;
 
@@ -37,19 +35,23 @@ pub struct SegmentSize {
     pub members: usize,
 }
 
-impl Catalog {
-    /// Runs every model on about `budget` ids, so it is not for request threads.
-    pub fn census(&self, store: &Store, caller: &Caller, at: Millis, budget: usize) -> Census {
-        let reached = |id| self.site_by_id(id).filter(|site| caller.reaches(site.name()));
-        let sites = self.sites.iter().filter(|site| caller.reaches(site.name()));
+impl Service {
+    /// Runs every model on about `budget` ids, so it is not for request threads. A node of a
+    /// sharded cluster takes its own shard as the sample.
+    pub fn census(&self, caller: &Caller, budget: usize) -> Result<Census, Unavailable> {
+        let (catalog, at, share_held) =
+            (self.catalog.load_full(), self.clock.now(), self.share_held()?);
+        let reached = |id| catalog.site_by_id(id).filter(|site| caller.reaches(site.name()));
+        let sites = catalog.sites.iter().filter(|site| caller.reaches(site.name()));
         let mut sizes: Vec<_> = sites.map(SiteSize::empty).collect();
         let (mut read, mut slow_scores) = (0, 0);
         // The store groups ids by a secret hash, so its first groups are a fair sample.
-        let mut groups = store.ids(None);
+        let mut groups = self.store.ids(None);
         while read + SLOW_MODEL_COST * slow_scores < budget
             && let Some(ids) = groups.next()
         {
             read += ids.len();
+            let store = self.store_for_own(&ids, at)?;
             for id in &ids {
                 let count = |person: Identity<'_>| {
                     if let Some(site) = reached(person.site).filter(|_| person.user == id)
@@ -62,10 +64,10 @@ impl Catalog {
                 store.visit_copy(id, at, |site| reached(site).is_some(), count);
             }
         }
-        let held = if groups.next().is_some() { store.held().users } else { read };
-        let share_read = if read < held { read as f64 / held as f64 } else { 1.0 };
+        let held = if groups.next().is_some() { self.store.held().users } else { read };
+        let share_read = share_held * if read < held { read as f64 / held as f64 } else { 1.0 };
         sizes.iter_mut().for_each(|size| size.scale(share_read));
-        Census { share_read, sites: sizes }
+        Ok(Census { share_read, sites: sizes })
     }
 }
 

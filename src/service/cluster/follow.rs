@@ -93,7 +93,8 @@ impl Follower {
     fn read(&mut self, service: &Service, reader: &Reader) -> Result<(), KafkaError> {
         let cluster = &*self.cluster;
         let mut turn = Turn { cluster, service, relays: Vec::new() };
-        let (mut offsets, mut messages, mut bytes) = (cluster.progress.offsets(), 0, 0);
+        let mut offsets = cluster.progress.offsets();
+        let (mut messages, mut applied, mut bytes) = (0, 0, 0);
         let mut pass = |partition: usize, next: u64, is_paused: bool| {
             offsets.read[partition] = next.max(offsets.read[partition]);
             if !is_paused {
@@ -109,6 +110,7 @@ impl Follower {
             }
             turn.take(&message, self.is_paused)?;
             pass(message.partition(), message.offset() + 1, self.is_paused);
+            applied += u64::from(!self.is_paused);
             (messages, bytes) = (messages + 1, bytes + message.bytes().len());
         }
         for (partition, next) in reader.positions()? {
@@ -119,6 +121,7 @@ impl Follower {
         if messages > 0 {
             cluster.checkpoints.count_applied(bytes as u64);
             cluster.progress.note_obstacle(None);
+            cluster.metrics.messages.inc_by(applied);
         }
         Ok(())
     }
@@ -135,11 +138,10 @@ impl Turn<'_> {
             Message::Json(_) if only_erasures => Ok(()),
             Message::Json(text) => self.take_json(text, received.time()),
         };
-        if only_erasures {
-            return Ok(());
-        }
-        metrics.messages.inc();
-        if let Err(cause) = taken {
+        // What is passed over now is read again, and counted then.
+        if let Err(cause) = taken
+            && !only_erasures
+        {
             metrics.bad_messages.inc();
             // A broken producer must not fill the log.
             if metrics.bad_messages.get().is_power_of_two() {

@@ -1,4 +1,4 @@
-//! Walking one site's people on every shard, for exports and for training. Both block.
+//! Walking one site's people on every shard, for exports, counts and training. The walks block.
 
 use std::{io, sync::Arc};
 
@@ -38,6 +38,22 @@ impl Service {
         let deadline = Instant::now() + PATIENT;
         let ask = |shard| cluster.peers.ask(shard, Call::Records, Bytes::new(), deadline);
         try_join_all(others.map(ask)).await.map(drop)
+    }
+
+    /// The share of all ids that this node holds.
+    pub fn share_held(&self) -> Result<f64, Unavailable> {
+        let Some(cluster) = self.cluster_to_ask() else { return Ok(1.0) };
+        let share =
+            cluster.layout.own_partitions().count() as f64 / cluster.layout.partitions as f64;
+        if cluster.progress.is_ready() { Ok(share) } else { Err(Unavailable) }
+    }
+
+    /// A store that answers for some of this node's own ids, wherever their links lead.
+    pub fn store_for_own(&self, ids: &[String], at: Millis) -> Result<Arc<Store>, Unavailable> {
+        match self.cluster_to_ask().filter(|_| !ids.iter().all(|id| self.holds(id))) {
+            Some(cluster) => cluster.gather_all(ids, Reach::At(at)).map(Arc::new),
+            None => Ok(self.store.clone()),
+        }
     }
 
     /// Visits every id on the site in groups, each with a store that answers for it at `at`.
@@ -96,12 +112,7 @@ impl Cluster {
                     self.block_on(self.ask_for_page(shard, &mut replica, body.into()))??
                 };
                 for ids in ids.chunks(GROUP_IDS) {
-                    let asked: Vec<_> = ids.iter().map(|id| (id.as_str(), reach)).collect();
-                    let store = self.block_on(self.gather(&asked, Call::Records, PATIENT))?;
-                    if ids.iter().any(|id| store.is_unavailable(id)) {
-                        return Err(Unavailable.into());
-                    }
-                    visit(&store, ids)?;
+                    visit(&self.gather_all(ids, reach)?, ids)?;
                 }
                 from = next;
                 if from.is_none() {
@@ -110,6 +121,12 @@ impl Cluster {
             }
         }
         Ok(())
+    }
+
+    fn gather_all(self: &Arc<Self>, ids: &[String], reach: Reach) -> Result<Store, Unavailable> {
+        let asked: Vec<_> = ids.iter().map(|id| (id.as_str(), reach)).collect();
+        let store = self.block_on(self.gather(&asked, Call::Records, PATIENT))?;
+        if ids.iter().any(|id| store.is_unavailable(id)) { Err(Unavailable) } else { Ok(store) }
     }
 
     /// Later pages must come from the `replica` that gave the first.

@@ -32,7 +32,7 @@ fn a_large_store_is_estimated_from_a_bounded_sample() {
     let app = TestApp::new(BASKET);
     let page = |n| if n % 4 == 0 { "/basket" } else { "/" };
     app.push((0..10_000).map(|n| view(&format!("u{n}"), page(n))).collect::<Vec<_>>());
-    let census = app.service.catalog().census(&app.service.store, &Caller::OWNER, NOW, 2_000);
+    let census = app.service.census(&Caller::OWNER, 2_000).unwrap();
     assert!((0.2..0.21).contains(&census.share_read), "{}", census.share_read);
     assert_eq!(census.sites[0].active_users, 10_000);
     // The store's hash picks the sample. These bounds are seven standard errors wide.

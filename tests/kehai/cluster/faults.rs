@@ -38,6 +38,9 @@ fn nothing_is_said_or_erased_in_part_while_a_shard_is_gone() {
     assert_eq!([&near, &lost].map(|node| node.status(&far)), ["unavailable"; 2]);
     near.get(&format!("/segments/default:basket?user_id={far}")).fails(503, "no ready replica");
     near.get("/segments/default:basket/users").fails(503, "no ready replica");
+    let bid = json!({"id": "b", "user": {"buyeruid": far}}).to_string();
+    assert_eq!(near.post("/openrtb", bid).ok()["status"], "unavailable");
+    lost.get("/segments/sizes").fails(503, "no ready replica");
     near.request("DELETE", &format!("/users/{far}"), &[], ()).fails(503, "no ready replica");
     lost.post("/events", view(&far, NOW, "/a").to_string()).fails(503, "not answered yet");
 }
@@ -106,7 +109,10 @@ fn a_full_node_applies_erasures_and_later_the_events_that_waited() {
     assert_eq!(small.request("DELETE", "/users/early", &[], ()).status, 204);
     assert_eq!([small.status("early"), small.status("late")], ["unknown_user"; 2]);
     assert_eq!(small.request("DELETE", "/users/hog", &[], ()).status, 204);
-    eventually("the late event is applied", || small.status("late") == "no_model");
+    eventually("the late event is applied", || {
+        small.service.sweep();
+        small.status("late") == "no_model"
+    });
     small.reaches("kehai_kafka_lag_messages", 0.0);
     assert_eq!([small.status("early"), small.status("hog")], ["unknown_user"; 2]);
 }

@@ -77,6 +77,8 @@ fn answers(app: &TestApp) -> Vec<String> {
         let member = format!("/segments/default:basket?user_id={id}");
         let uris = [format!("/score?user_id={id}"), format!("/users/{id}"), member];
         answers.extend(uris.map(|uri| app.get(&uri).text));
+        let bid = json!({"id": "b", "user": {"buyeruid": id}, "device": {"ifa": "v0"}});
+        answers.push(app.post("/openrtb", bid.to_string()).ok().to_string());
         batch.extend((0..4).map(|back| json!({"user_id": id, "at": NOW - 2 * back * DAY})));
     }
     answers.push(app.post("/score", Value::from(batch).to_string()).ok().to_string());

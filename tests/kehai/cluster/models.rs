@@ -3,7 +3,7 @@
 use super::{nodes::*, *};
 
 fn version(app: &TestApp) -> Value {
-    app.get("/models").ok()["models"][0]["version"].take()
+    app.get("/models").ok()["models"][0]["version"].clone()
 }
 
 #[test]

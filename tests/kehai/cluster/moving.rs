@@ -82,6 +82,7 @@ fn a_data_folder_of_another_kind_is_refused_and_left_alone() {
     let shards = kafka.cluster(2, 1);
     for app in [&one, &shards[0]] {
         app.push(traffic(9));
+        settle(&shards);
         app.service.journal.close().unwrap();
     }
     let refusal = |toml: &str, app: &TestApp| {

@@ -28,6 +28,14 @@ fn shards_answer_as_one_node_does_before_and_after_erasures() {
     let held = |app: &TestApp| app.service.store.held().users;
     assert_eq!(nodes.iter().map(|node| held(node)).sum::<usize>(), held(&one));
 
+    // Each shard stands for three, and each person is counted on one.
+    let active =
+        |app: &TestApp| app.get("/segments/sizes").ok()["sites"][0]["active_users"].as_u64();
+    assert_eq!(
+        nodes.iter().map(|node| active(node)).sum::<Option<u64>>(),
+        active(&one).map(|n| 3 * n)
+    );
+
     for (node, id) in nodes.iter().cycle().zip(["v7", "v30", "v41", "v52", "v63"]) {
         for app in [&one, node] {
             assert_eq!(app.request("DELETE", &format!("/users/{id}"), &[], ()).status, 204);

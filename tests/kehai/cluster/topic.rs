@@ -71,7 +71,7 @@ fn a_node_resumes_from_its_snapshots_offsets() {
     nodes[0].push(view("late", NOW - HOUR, "/a"));
     let restarted = stopped.start().ready();
     assert_eq!(restarted.metric("kehai_kafka_messages_total"), Some(1.0));
-    assert_eq!(restarted.service.store.held(), nodes[0].service.store.held());
+    assert_eq!(restarted.service.store.held().events, nodes[0].service.store.held().events);
 }
 
 #[test]

@@ -25,7 +25,7 @@ def answers(node):
     scores = node.json("POST", "/score", [{"user_id": id, "at": NOW} for id in ids])
     some = ids[:20] + ids[USERS : USERS + 20] + [f"load-{number}" for number in range(20)]
     profiles = [node.call("GET", f"/users/{id}?at={NOW}") for id in some]
-    members = sorted(node.call("GET", f"/segments/default:warm/users?at={NOW}")[1].splitlines())
+    members = sorted(node.call("GET", f"/segments/default:basket/users?at={NOW}")[1].splitlines())
     return scores, profiles, members
 
 
