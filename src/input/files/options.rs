@@ -6,22 +6,29 @@ use jiff::tz::TimeZone;
 use super::calendar;
 use crate::input::field::Field;
 
+/// Set on each flag, since a heading for the struct would take in the flags that follow it.
+const HEADING: &str = "Reading files";
+
 #[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Reading files")]
 pub struct FileOptions {
     /// Read FIELD from the column or JSON key NAME. May be repeated
+    #[arg(help_heading = HEADING)]
     #[arg(long = "column", value_name = "FIELD=NAME", value_parser = column)]
     pub columns: Vec<(Field, String)>,
     /// The encoding of files with no byte-order mark, such as shift_jis [default: utf-8]
+    #[arg(help_heading = HEADING)]
     #[arg(long, value_name = "NAME", value_parser = encoding)]
     pub encoding: Option<&'static Encoding>,
     /// The zone of times that name none, such as Asia/Tokyo or +09:00 [default: UTC]
+    #[arg(help_heading = HEADING)]
     #[arg(long, value_name = "ZONE", value_parser = zone, allow_hyphen_values = true)]
     pub timezone: Option<TimeZone>,
     /// How to read a date such as 01/02/2027
+    #[arg(help_heading = HEADING)]
     #[arg(long, value_name = "ORDER")]
     pub date_order: Option<DateOrder>,
-    /// In access logs, the cookie that holds the user id, or the number of a field after the user agent
+    /// The user id in access logs: a cookie's name, or a field's number after the user agent
+    #[arg(help_heading = HEADING)]
     #[arg(long, value_name = "NAME")]
     pub cookie: Option<String>,
 }
