@@ -55,7 +55,9 @@ pub struct Cluster {
 
 /// No replica of a shard answered in time.
 #[derive(Debug, thiserror::Error)]
-#[error("a shard that this request needs has no ready replica that answers; retry shortly")]
+#[error(
+    "a shard that this request needs has no ready replica that answers in time; check the nodes and Kafka, and retry"
+)]
 pub struct Unavailable;
 
 /// A thread's name, its pause between turns, and one turn.
