@@ -1,7 +1,7 @@
 // The models and the segments.
 
 import { request } from "./api.js";
-import { bar, counted, make, moment, number, percent, show, table } from "./dom.js";
+import { bar, counted, figure, make, moment, number, percent, show, table } from "./dom.js";
 
 /**
  * @typedef {object} Quality
@@ -28,34 +28,36 @@ import { bar, counted, make, moment, number, percent, show, table } from "./dom.
 
 export async function refreshModels() {
   /** @type {{models: Model[], retraining: Attempt[]}} */
-  const { models, retraining } = await (await request("models")).json();
+  const { models, retraining = [] } = await (await request("models")).json();
   const held = retraining.filter(({ outcome }) => outcome !== "published").map(attemptNote);
   if (models.length === 0) {
     show("models", [make("p", "No model yet. Rule segments work without one."), ...held]);
     return;
   }
-  const headings = ["Site and goal", ">AUC", ">Log loss saved", ">Predicted ÷ observed"];
-  const note = "Measured on later data than the model was fitted on. Log loss is beside a constant rate's.";
-  show("models", [table(headings, models.map(modelRow)), make("p.note", note), ...held]);
+  show("models", [...models.map(modelContent), ...held]);
 }
 
 /** @param {Model} model */
-function modelRow({ site, goal, kind, version, data_until, horizon_days, pinned, quality }) {
-  const about = make(
+function modelContent({ site, goal, kind, version, data_until, horizon_days, pinned, quality }) {
+  const chips = [kind, ...(pinned ? ["pinned"] : [])].map((text) => make("span.chip", text));
+  const until = moment(data_until).slice(0, -3);
+  return make(
     "div",
-    make("span.name", `${site} · ${goal}`),
-    make("span.chip", kind),
-    pinned ? make("span.chip", "pinned") : "",
-    make("p.note", `${version}, looks ${counted(horizon_days, "day")} ahead`),
-    make("p.note", `data until ${moment(data_until).slice(0, -3)} UTC`),
+    make("h3", `${site} · ${goal}`, ...chips),
+    make("p.note", `${version} · horizon of ${counted(horizon_days, "day")} · data until ${until} UTC`),
+    ...(quality ? qualityContent(quality) : [make("p", "Not judged: nobody converts in the later data.")]),
   );
-  if (!quality) return [about, "not judged", "–", "–"];
-  return [
-    about,
-    make("div", quality.auc.toFixed(3), make("p.note", counted(quality.converters, "converter"))),
-    percent(1 - quality.log_loss / quality.constant_log_loss),
-    quality.predicted_over_observed.toFixed(2),
-  ];
+}
+
+/** @param {Quality} quality */
+function qualityContent({ auc, log_loss, constant_log_loss, predicted_over_observed, converters }) {
+  const figures = make(
+    "div.figures",
+    figure("AUC", auc.toFixed(3)),
+    figure("Log loss under a flat rate's", percent(1 - log_loss / constant_log_loss)),
+    figure("Predicted ÷ observed", predicted_over_observed.toFixed(2)),
+  );
+  return [figures, make("p.note", `Measured on later data, with ${counted(converters, "converter")}.`)];
 }
 
 /** @param {Attempt} attempt */

@@ -69,7 +69,7 @@ function storeTile(now) {
     "div.card",
     figure("User ids held", number(total(now, "store_users"))),
     make("p.note", counted(total(now, "store_events"), "event")),
-    make(used < 0.9 ? "p.note" : "p.problem", `${percent(used)} of max_memory`),
+    make(used < 0.9 ? "p.note" : "p.problem", `${number(100 * used)}% of max_memory`),
     make("p.problem", isFailing ? "Writes to the disk are failing." : ""),
   );
 }

@@ -28,6 +28,9 @@ pub fn describe(schemas: &mut Value) {
     let text = json!({"$ref": "#/components/schemas/TimeText"});
     extend(&mut schemas["Time"], json!({"anyOf": [text, seconds, millis, micros]}));
 
+    // A configuration refuses other keys, but a listed segment has its id and site beside these.
+    schemas["Segment"]["additionalProperties"] = true.into();
+
     let listed = "Any other value gets a 200 too, and what is wrong with it is listed in rejected.";
     tolerate(&mut schemas["Events"], json!({}), listed);
     let frame = json!({"type": ["object", "array"], "properties": {"batch": {"type": "array"}}});

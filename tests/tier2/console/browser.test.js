@@ -61,7 +61,7 @@ async function open(t, base, options = {}) {
 test("with no keys, the demo shows traffic, its model, segments and a user", async (t) => {
   const { base, post } = await start(t, "demo");
   const { page, faults, sees, submit } = await open(t, base);
-  await sees("#models tr", /default · conversion.*logistic.*0\.\d{3}/);
+  await sees("#models", /default · conversion.*logistic.*0\.\d{3}/);
   await sees("#segments tr", /default:hot.*top percent 5.*\d%/);
   await sees("#requests tr", /POST \/events\d\d/);
   await sees("#tiles .card", /Match rate[\d.]+%/);
