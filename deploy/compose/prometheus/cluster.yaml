@@ -1,0 +1,1 @@
+- targets: ["kehai-a0:8080", "kehai-a1:8080", "kehai-b0:8080", "kehai-b1:8080"]

@@ -1,0 +1,1 @@
+- targets: ["kehai:8080"]

@@ -1,0 +1,6 @@
+# What exists once, however many shards there are.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - services.yaml
