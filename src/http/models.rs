@@ -11,12 +11,15 @@ use crate::{
     service::{
         Service,
         access::{Caller, Role},
+        retrain::Attempt,
     },
 };
 
 #[derive(Serialize, ToSchema)]
 pub struct Models {
     models: Vec<Loaded>,
+    /// What came of the service's last attempt to train each goal, such as what it is waiting for.
+    retraining: Vec<Attempt>,
     /// What is wrong with the files that this reload refused.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     failures: Vec<String>,
@@ -81,6 +84,10 @@ fn describe(service: &Service, caller: &Caller) -> Models {
     let catalog = service.catalog();
     let sites = catalog.sites.iter().filter(|site| caller.reaches(site.name()));
     Models {
+        retraining: sites
+            .clone()
+            .flat_map(|site| service.retraining.attempts(site.name()))
+            .collect(),
         models: sites.flat_map(|site| site.goals()).map(loaded).collect(),
         failures: Vec::new(),
     }

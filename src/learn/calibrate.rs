@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::metrics::{Draws, Prediction, Ranking, log_loss};
 use super::moments::{Moment, converters, weigh_by_people};
 use super::solver::{Design, Row, Target, solve};
+use super::split::Split;
 use super::study::Study;
 use crate::domain::time::{DAY, Millis};
 use crate::model::calibration::{Calibration, KNOTS};
@@ -131,4 +132,12 @@ pub(super) fn quality(scored: &[Scored<'_>], calibration: Option<&Calibration>) 
         constant_log_loss: rate * log_loss(rate, true) + (1.0 - rate) * log_loss(rate, false),
         predicted_over_observed: metrics.predicted / rate,
     })
+}
+
+/// How the log-odds do on the most recent moments, once calibrated on those before them.
+pub(super) fn calibrated_quality(scored: &[Scored<'_>], split: Split) -> Option<Quality> {
+    let part = |is_in: fn(Split, &Moment<'_>) -> bool| -> Vec<_> {
+        scored.iter().copied().filter(|(moment, _)| is_in(split.most_recent(), moment)).collect()
+    };
+    quality(&part(Split::is_later), Some(&calibration(&part(Split::is_earlier))))
 }

@@ -3,7 +3,7 @@
 //! A network takes too long to fit twice, so a quarter of the people are held out instead.
 
 use super::Refusal;
-use super::calibrate::{Scored, calibration, favour_recent, level, quality, score};
+use super::calibrate::{Scored, calibrated_quality, calibration, favour_recent, level, score};
 use super::moments::{Sample, thinned, weigh_by_people};
 use super::sequence::fit;
 use super::split::Split;
@@ -38,12 +38,8 @@ pub(super) fn sequence<'a>(
         let moments = Sample::draw(&held_out, &[task.symbol], PER_CONVERSION).moments;
         let split = Split::of(&moments, held_out.horizon);
         let (unseen, everyone) = (scored(&moments), scored(&task.sample.moments));
-        let earlier: Vec<_> =
-            unseen.iter().copied().filter(|(moment, _)| split.is_earlier(moment)).collect();
-        let later: Vec<_> =
-            unseen.iter().copied().filter(|(moment, _)| split.is_later(moment)).collect();
         let served = levelled(calibration(&unseen), &everyone, run.study.settings().session_gap.0);
-        (Some(served), quality(&later, Some(&calibration(&earlier))))
+        (Some(served), calibrated_quality(&unseen, split))
     };
     Ok(Fitted { goals: tasks.iter().enumerate().map(judge).collect(), predictor })
 }

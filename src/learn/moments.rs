@@ -22,7 +22,9 @@ use crate::model::linear::Phase;
 /// How many converting moments the logistic kinds draw for each conversion, in each phase.
 pub const PER_CONVERSION: f64 = 6.0;
 /// Past this many in a phase, more would cost time and memory and teach next to nothing.
-const MAX_CONVERTING: f64 = 120_000.0;
+const MAX_MOMENTS: usize = 480_000;
+/// About what a moment of each phase takes while training, with the features of one of them.
+const BYTES_PER_MOMENT: usize = 1024;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Moment<'a> {
@@ -67,9 +69,15 @@ impl<'a> Sample<'a> {
             converters += usize::from(counted != [None; 2]);
         }
 
+        let most = study
+            .example_bytes
+            .map_or(MAX_MOMENTS, |bytes| MAX_MOMENTS.min(bytes / BYTES_PER_MOMENT));
         let mut random = study.random();
-        let mut walks = totals
-            .map(|totals| totals.steps(per_conversion).map(|step| Walk::new(step, &mut random)));
+        let mut walks = totals.map(|totals| {
+            totals
+                .steps(per_conversion, study.people.len(), most as f64)
+                .map(|step| Walk::new(step, &mut random))
+        });
         let (mut moments, mut waits) = (Vec::new(), [Vec::new(), Vec::new()]);
         for &person in &study.people {
             stretches(study, person, goals, |stretch| {
@@ -205,9 +213,11 @@ struct Totals {
 
 impl Totals {
     /// The mean distance between moments.
-    fn steps(self, per_conversion: f64) -> [f64; 2] {
-        let converting = (per_conversion * self.conversions).clamp(1.0, MAX_CONVERTING);
-        let others = (10.0 * converting).clamp(1000.0, 50_000.0).max(3.0 * converting);
+    fn steps(self, per_conversion: f64, people: usize, most: f64) -> [f64; 2] {
+        let converting = (per_conversion * self.conversions).min(most / 4.0).max(1.0);
+        // Where most people are passers-by, it takes many moments to meet the few who came close.
+        let wanted = (10.0 * converting).max(people as f64).clamp(1000.0, 80_000.0);
+        let others = wanted.min(most - converting).max(3.0 * converting);
         let steps = [self.length[0] / others, self.length[1] / converting];
         [steps[0].max(steps[1]), steps[1]]
     }

@@ -24,6 +24,11 @@ pub enum Refusal {
          min_converters"
     )]
     TooFewConverters { found: usize, needed: usize, horizon: Span },
+    #[error(
+        "{found} users convert in a session after two or more page views, and session-logistic needs \
+         {needed}; collect more, or use the default model"
+    )]
+    TooFewSessions { found: usize, needed: usize },
     #[error("training failed: {0}")]
     Failed(String),
 }

@@ -21,6 +21,7 @@ pub struct Study<'a> {
     pub coverage: Coverage,
     pub horizon: Millis,
     pub seed: u64,
+    pub example_bytes: Option<usize>,
 }
 
 impl<'a> Study<'a> {
@@ -32,7 +33,14 @@ impl<'a> Study<'a> {
         let coverage =
             Coverage::of(people.iter().map(|person| events_until(dataset, person, until)))?;
         let horizon = options.horizon.unwrap_or(dataset.site().settings.horizon).0;
-        Some(Self { dataset, people, coverage, horizon, seed: options.seed })
+        Some(Self {
+            dataset,
+            people,
+            coverage,
+            horizon,
+            seed: options.seed,
+            example_bytes: options.example_bytes,
+        })
     }
 
     /// The same study of fewer people.

@@ -37,6 +37,23 @@ pub struct Options<'a> {
     pub until: Option<Millis>,
     /// Nobody else is seen.
     pub people: Option<&'a (dyn Fn(&Person) -> bool + Sync)>,
+    /// Fewer examples are drawn where they would take more memory than this.
+    pub example_bytes: Option<usize>,
+}
+
+impl Options<'_> {
+    /// To train another model of the same kind and settings.
+    pub fn like(model: &Model) -> Self {
+        let Settings { horizon, fixed_lookback, conversion_urls, seed } = model.settings.clone();
+        Self {
+            kind: model.kind,
+            lookback: fixed_lookback,
+            horizon: Some(horizon),
+            seed,
+            conversion_urls,
+            ..Self::default()
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -80,7 +97,7 @@ pub(super) struct Run<'a> {
     pub(super) kind: Kind,
     /// Absent when it is to be chosen.
     pub(super) lookback: Option<Span>,
-    min_converters: usize,
+    pub(super) min_converters: usize,
     settings: Settings,
 }
 
@@ -172,7 +189,7 @@ impl<'a> Run<'a> {
     fn model(&self, tasks: &[Task<'a>], progress: &dyn Fn(f64)) -> Result<Arc<Model>, Refusal> {
         let Fitted { predictor, goals } = match self.kind {
             Kind::Logistic => linear::logistic(self, &tasks[0], progress),
-            Kind::SessionLogistic => linear::session_logistic(self, &tasks[0], progress),
+            Kind::SessionLogistic => linear::session_logistic(self, &tasks[0], progress)?,
             Kind::Svm | Kind::Lstm | Kind::Attention => held_out::sequence(self, tasks, progress)?,
         };
         let goal = |(task, (calibration, quality)): (&Task<'_>, _)| Goal {

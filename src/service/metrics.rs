@@ -8,6 +8,7 @@ use prometheus::{
 
 use super::{
     ingest::Rejected,
+    retrain::Verdict,
     scoring::{Answer, Status},
     store::Applied,
 };
@@ -33,6 +34,7 @@ pub struct Metrics {
     pub model_reloads: IntCounter,
     pub model_reload_failures: IntCounter,
     pub config_reload_failures: IntCounter,
+    pub(super) retrainings: [IntCounter; Verdict::LABELS.len()],
     answers: [IntCounter; Status::LABELS.len()],
     scores: HistogramVec,
     events: IntCounterVec,
@@ -67,6 +69,11 @@ impl Metrics {
             register(&registry, HistogramVec::new(options, labels))
         };
         let answers = counters("kehai_answers_total", "Queries answered, by status.", &["status"]);
+        let retrainings = counters(
+            "kehai_retrainings_total",
+            "Attempts to retrain a goal, by outcome.",
+            &["outcome"],
+        );
         let events =
             counters("kehai_events_total", "Events received, by outcome.", &["outcome", "reason"]);
         for (_, outcome, reason) in OUTCOMES {
@@ -107,6 +114,7 @@ impl Metrics {
                 "kehai_config_reload_failures_total",
                 "Configurations refused.",
             ),
+            retrainings: Verdict::LABELS.map(|outcome| retrainings.with_label_values(&[outcome])),
             answers: Status::LABELS.map(|status| answers.with_label_values(&[status])),
             scores: histograms(
                 "kehai_score_probability",

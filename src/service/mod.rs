@@ -13,6 +13,7 @@ pub mod journal;
 pub mod metrics;
 pub mod profile;
 mod reload;
+pub mod retrain;
 pub mod scoring;
 pub mod store;
 mod sweeping;
@@ -25,8 +26,8 @@ use parking_lot::Mutex;
 
 pub use self::reload::ReloadError;
 use self::{
-    catalog::Catalog, clock::Clock, journal::Journal, metrics::Metrics, store::Store,
-    sweeping::LastSweep,
+    catalog::Catalog, clock::Clock, journal::Journal, metrics::Metrics, retrain::Retraining,
+    store::Store, sweeping::LastSweep,
 };
 use crate::{
     config::Config,
@@ -41,6 +42,7 @@ pub struct Service {
     pub store: Arc<Store>,
     pub journal: Journal,
     pub models: ModelDir,
+    pub retraining: Retraining,
     pub metrics: Metrics,
     pub clock: Clock,
     pub max_memory: usize,
@@ -80,6 +82,7 @@ impl Service {
             store,
             journal,
             models,
+            retraining: Retraining::default(),
             metrics,
             clock,
         };

@@ -50,10 +50,11 @@ impl Sink for Features {
 impl<'m, 'a> Examples<'m, 'a> {
     pub(super) fn new(
         study: &Study<'a>,
+        goal: &str,
         definition: &Definition,
-        extractor: &Extractor,
         moments: &'m [Moment<'a>],
     ) -> Self {
+        let extractor = Extractor::new(definition, goal, study.dataset.names());
         let mut design = Design::new(definition.measures(), definition.columns() + WEEKS);
         let mut features = Features::default();
         for moment in moments {

@@ -5,8 +5,9 @@ mod sessions;
 mod tune;
 
 use self::tune::{Tuned, Tuner};
-use super::calibrate::{calibration, quality, score};
-use super::moments::Moment;
+use super::Refusal;
+use super::calibrate::{calibrated_quality, calibration, quality, score};
+use super::moments::{Moment, converters};
 use super::split::Split;
 use super::train::{Fitted, Run, Task};
 use crate::domain::site::DEFAULT_LOOKBACK;
@@ -22,13 +23,9 @@ pub(super) fn logistic<'a>(run: &Run<'a>, task: &Task<'a>, progress: &dyn Fn(f64
     let definition = definition(run, Recipe::Moments, run.census.vocabulary(0));
     let Tuned { trial, refitted } =
         tuner(run, task, split, progress).tune(definition, groups.into());
-    let later = score(
-        &run.study,
-        those(moments, |moment| split.is_later(moment)),
-        &scorer(run, task, trial),
-        0,
-    );
-    Fitted { predictor: Predictor::Linear(refitted), goals: vec![(None, quality(&later, None))] }
+    let recent = those(moments, |moment| split.most_recent().is_later(moment));
+    let quality = quality(&score(&run.study, recent, &scorer(run, task, trial), 0), None);
+    Fitted { predictor: Predictor::Linear(refitted), goals: vec![(None, quality)] }
 }
 
 /// The first paper's recipe, then calibrated to the horizon.
@@ -36,7 +33,7 @@ pub(super) fn session_logistic<'a>(
     run: &Run<'a>,
     task: &Task<'a>,
     progress: &dyn Fn(f64),
-) -> Fitted {
+) -> Result<Fitted, Refusal> {
     let (study, moments) = (&run.study, &task.sample.moments);
     let days = ((study.coverage.end - study.coverage.start) / DAY) as usize;
     let one_a_day = days.saturating_sub(study.coverage.missing_days().count()) as u32;
@@ -48,16 +45,21 @@ pub(super) fn session_logistic<'a>(
     let definition = definition(run, Recipe::Sessions, vocabulary);
     let split = Split::of(moments, study.horizon);
     let sessions = sessions::examples(study, task.symbol, &definition);
+    let (found, needed) = (converters(&sessions), run.min_converters);
+    if found < needed {
+        return Err(Refusal::TooFewSessions { found, needed });
+    }
     let Tuned { trial, refitted } =
         tuner(run, task, split, progress).tune(definition, vec![sessions]);
 
     // The refitted model has seen every conversion, and would be calibrated as too sure of itself.
-    let trial = scorer(run, task, trial);
-    let earlier = score(study, those(moments, |moment| split.is_earlier(moment)), &trial, 0);
-    let later = score(study, those(moments, |moment| split.is_later(moment)), &trial, 0);
-    let quality = quality(&later, Some(&calibration(&earlier)));
-    let calibration = calibration(if quality.is_some() { &later } else { &earlier });
-    Fitted { predictor: Predictor::Linear(refitted), goals: vec![(Some(calibration), quality)] }
+    let mut scored = score(study, moments.clone(), &scorer(run, task, trial), 0);
+    let quality = calibrated_quality(&scored, split);
+    scored.retain(|(moment, _)| quality.is_none() || split.is_later(moment));
+    Ok(Fitted {
+        predictor: Predictor::Linear(refitted),
+        goals: vec![(Some(calibration(&scored)), quality)],
+    })
 }
 
 fn definition(run: &Run<'_>, recipe: Recipe, vocabulary: Vocabulary) -> Definition {

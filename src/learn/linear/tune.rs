@@ -5,7 +5,7 @@ use crate::domain::time::{DAY, Millis, Span};
 use crate::learn::moments::{Moment, weigh_by_people};
 use crate::learn::split::Split;
 use crate::learn::study::Study;
-use crate::model::linear::{Definition, Extractor, Linear, Recipe};
+use crate::model::linear::{Definition, Linear, Recipe};
 
 /// The paper's look-backs, but for the default one that the search starts from.
 const OTHER_LOOKBACKS: [Millis; 4] = [DAY, 3 * DAY, 5 * DAY, 14 * DAY];
@@ -16,7 +16,7 @@ const MAX_RIDGE_STEPS: usize = 5;
 const NEGLIGIBLE: f64 = 0.2;
 
 pub(super) struct Tuned {
-    /// Fitted on the earlier examples alone.
+    /// Fitted on the earlier examples alone, and levelled on all before the most recent ones.
     pub(super) trial: Linear,
     pub(super) refitted: Linear,
 }
@@ -47,48 +47,54 @@ impl<'a> Tuner<'_, 'a> {
     /// `groups` holds the examples of each of the definition's sets of weights.
     pub(super) fn tune(&self, mut definition: Definition, groups: Vec<Vec<Moment<'a>>>) -> Tuned {
         let groups: Vec<_> = groups.into_iter().map(|moments| self.group(moments)).collect();
-        let mut extractor = Extractor::new(&definition, self.goal, self.study.dataset.names());
-        let examples = |extractor: &Extractor, moments| {
-            Examples::new(self.study, &definition, extractor, moments)
-        };
-
-        let mut best = Vec::new();
-        for group in &groups {
-            best.push(best_ridge(
-                &examples(&extractor, &group.earlier),
-                &examples(&extractor, &group.later),
-            ));
-            (self.progress)(0.5 * best.len() as f64 / groups.len() as f64);
-        }
-        let mut lookback = extractor.lookback;
-        let others = if self.chooses_lookback { &OTHER_LOOKBACKS[..] } else { &[] };
-        for (index, &other) in others.iter().enumerate() {
-            extractor.lookback = other;
-            let again = |(group, best): (&'_ Group<'a>, &Attempt)| {
-                let examples =
-                    |moments| Examples::new(self.study, &definition, &extractor, moments);
-                attempt(&examples(&group.earlier), &examples(&group.later), best.ridge, Some(best))
-            };
-            let attempts: Vec<_> = groups.iter().zip(&best).map(again).collect();
-            if total_loss(&attempts) < total_loss(&best) - NEGLIGIBLE {
-                (lookback, best) = (other, attempts);
-            }
-            (self.progress)(0.5 + 0.1 * (index + 1) as f64);
-        }
-
-        extractor.lookback = lookback;
+        let best = self.choose(&mut definition, &groups);
         let follows_drift = definition.recipe == Recipe::Moments;
         let (mut trial, mut refitted) = (Vec::new(), Vec::new());
         for (group, Attempt { ridge, coefficients, .. }) in groups.iter().zip(best) {
-            trial.push(examples(&extractor, &group.earlier).weights(&coefficients, follows_drift));
-            let all = examples(&extractor, &group.all);
+            let mut known = group.all.clone();
+            known.retain(|moment| self.split.most_recent().is_earlier(moment));
+            trial.push(self.examples(&definition, &known).weights(&coefficients, follows_drift));
+            let all = self.examples(&definition, &group.all);
             refitted.push(all.weights(&all.fit(ridge, Some(&coefficients)), follows_drift));
         }
-        definition.lookback = Span(lookback);
         Tuned {
             trial: Linear { definition: definition.clone(), weights: trial },
             refitted: Linear { definition, weights: refitted },
         }
+    }
+
+    /// Leaves the best look-back in `definition`, and returns each group's best attempt with it.
+    fn choose(&self, definition: &mut Definition, groups: &[Group<'a>]) -> Vec<Attempt> {
+        let mut best = Vec::new();
+        for Group { earlier, later, .. } in groups {
+            best.push(best_ridge(
+                &self.examples(definition, earlier),
+                &self.examples(definition, later),
+            ));
+            (self.progress)(0.5 * best.len() as f64 / groups.len() as f64);
+        }
+        let others = if self.chooses_lookback { &OTHER_LOOKBACKS[..] } else { &[] };
+        for (index, &lookback) in others.iter().enumerate() {
+            let other = Definition { lookback: Span(lookback), ..definition.clone() };
+            let again = |(Group { earlier, later, .. }, best): (&Group<'a>, &Attempt)| {
+                attempt(
+                    &self.examples(&other, earlier),
+                    &self.examples(&other, later),
+                    best.ridge,
+                    Some(best),
+                )
+            };
+            let attempts: Vec<_> = groups.iter().zip(&best).map(again).collect();
+            if total_loss(&attempts) < total_loss(&best) - NEGLIGIBLE {
+                (*definition, best) = (other, attempts);
+            }
+            (self.progress)(0.5 + 0.1 * (index + 1) as f64);
+        }
+        best
+    }
+
+    fn examples<'m>(&self, definition: &Definition, moments: &'m [Moment<'a>]) -> Examples<'m, 'a> {
+        Examples::new(self.study, self.goal, definition, moments)
     }
 
     fn group(&self, mut all: Vec<Moment<'a>>) -> Group<'a> {

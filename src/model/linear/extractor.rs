@@ -95,7 +95,7 @@ pub trait Sink {
 
 /// A definition compiled for one site and goal.
 pub struct Extractor {
-    pub lookback: Millis,
+    pub(super) lookback: Millis,
     recipe: Recipe,
     pub(super) session_gap: Millis,
     pub(super) goal: Symbol,

@@ -15,12 +15,14 @@ mod watcher;
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 pub use error::ModelDirError;
 use error::about;
 use files::{EXTENSION, stem};
 pub use watcher::{Poll, Serving, Watcher};
 
+use crate::domain::time::Millis;
 use crate::model::Model;
 
 const KEPT_VERSIONS: usize = 5;
@@ -102,6 +104,13 @@ impl ModelDir {
 
     pub fn is_pinned(&self, site: &str, goal: &str) -> bool {
         self.root.join(pin_name(site, goal)).exists()
+    }
+
+    /// When the current file was written.
+    pub fn published_at(&self, site: &str, goal: &str) -> Option<Millis> {
+        let modified =
+            fs::metadata(self.root.join(model_name(site, goal))).ok()?.modified().ok()?;
+        Some(modified.duration_since(UNIX_EPOCH).ok()?.as_millis() as Millis)
     }
 
     /// Each site and goal that has a readable model, current or not.

@@ -92,6 +92,13 @@ fn a_sample_of_people_gives_the_same_probabilities() {
 }
 
 #[test]
+fn a_crowd_of_passers_by_does_not_drown_the_few_who_came_close() {
+    let mut events = shop(4000, 42);
+    events.extend((0..60_000).map(|n| view(&format!("passer-by {n}"), NOW - n * 60 * SECOND, "/")));
+    assert_near(after_basket(&trained(&events, &Options::default()), 6 * HOUR), LEFT_THE_BASKET);
+}
+
+#[test]
 fn a_percentile_is_the_share_of_users_who_scored_lower() {
     let percentiles = Percentiles::from_scores(vec![(0.3, 1.0), (0.1, 6.0), (0.2, 3.0)]);
     assert_eq!(

@@ -1,8 +1,10 @@
 //! Training, the model file and the models folder.
 
 mod calibration;
+mod commands;
 mod file;
 mod folder;
+mod retraining;
 pub mod shop;
 mod solver;
 mod training;

@@ -1,0 +1,207 @@
+//! Training new models from the service's own store.
+//!
+//! A candidate keeps the kind and settings of the model that it would replace, and is published
+//! only if it holds up on later data. It then reaches scoring as any other model file does.
+
+mod memory;
+mod schedule;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use rayon::ThreadPoolBuilder;
+use serde::Serialize;
+
+use self::memory::{Allowance, LEAST_BYTES};
+use self::schedule::Schedule;
+use super::Service;
+use super::catalog::ServedSite;
+use super::workers::{Priority, lower_priority};
+use crate::domain::dataset::Dataset;
+use crate::domain::site::DEFAULT_GOAL;
+use crate::domain::time::{Millis, format_time};
+use crate::learn::study::Study;
+use crate::learn::{Options, Outcome, Refusal, train};
+use crate::model::{Goal, Model};
+
+#[derive(Default)]
+pub struct Retraining {
+    /// By site. Held while training, so that there is one run at a time.
+    schedules: Mutex<BTreeMap<String, Schedule>>,
+    attempts: Mutex<BTreeMap<String, Vec<Attempt>>>,
+}
+
+/// What came of the last attempt to train one goal.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+pub struct Attempt {
+    pub site: String,
+    pub goal: String,
+    pub at: String,
+    pub outcome: Verdict,
+    /// What it is waiting for, or why the old model stays.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Published,
+    /// There is too little data.
+    Waiting,
+    /// The candidate did not hold up on later data.
+    Rejected,
+    /// A person pinned or published the model.
+    Pinned,
+    Failed,
+}
+
+impl Verdict {
+    pub const LABELS: [&str; 5] = ["published", "waiting", "rejected", "pinned", "failed"];
+}
+
+/// Each goal's verdict and message.
+type Verdicts = BTreeMap<String, (Verdict, String)>;
+
+const PINNED: &str = "a rollback pinned this model; the next `kehai train` lifts the pin";
+
+impl Retraining {
+    pub fn attempts(&self, site: &str) -> Vec<Attempt> {
+        self.attempts.lock().get(site).cloned().unwrap_or_default()
+    }
+}
+
+impl Service {
+    /// Trains each site whose time has come, and returns once its new models are serving.
+    pub fn retrain_if_due(&self) {
+        let catalog = self.catalog.load_full();
+        if !catalog.config.models.retrain {
+            return;
+        }
+        let mut schedules = self.retraining.schedules.lock();
+        for site in &catalog.sites {
+            let now = self.clock.now();
+            let published = site
+                .goals()
+                .filter_map(|(_, goal)| self.models.published_at(site.name(), &goal.name));
+            let schedule = schedules
+                .entry(site.name().to_owned())
+                .or_insert_with(|| Schedule::new(published.min(), now));
+            let (has_model, events) = (!site.models.is_empty(), self.store.held().events);
+            if schedule.is_due(now, catalog.config.models.retrain_every.0, has_model, events) {
+                let started = Instant::now();
+                self.retrain(site);
+                schedule.ran(self.clock.now(), started.elapsed().as_millis() as Millis, events);
+            }
+        }
+    }
+
+    fn retrain(&self, site: &ServedSite) {
+        let verdicts = self.renew_models(site).unwrap_or_else(|cause| {
+            let failed = |goal| (goal, (Verdict::Failed, cause.clone()));
+            goals(site, BTreeSet::new()).into_iter().map(failed).collect()
+        });
+        self.reload_models();
+        let (site, at) = (site.name().to_owned(), format_time(self.clock.now()));
+        let attempt = |(goal, (outcome, message))| Attempt {
+            site: site.clone(),
+            goal,
+            at: at.clone(),
+            outcome,
+            message,
+        };
+        let attempts: Vec<_> = verdicts.into_iter().map(attempt).collect();
+        for Attempt { site, goal, outcome, message, .. } in &attempts {
+            self.metrics.retrainings[*outcome as usize].inc();
+            match outcome {
+                Verdict::Published | Verdict::Pinned => {
+                    tracing::info!(site, goal, "retraining: {message}")
+                }
+                Verdict::Waiting => tracing::debug!(site, goal, "retraining waits: {message}"),
+                Verdict::Rejected | Verdict::Failed => {
+                    tracing::warn!(site, goal, "retraining published nothing: {message}")
+                }
+            }
+        }
+        self.retraining.attempts.lock().insert(site, attempts);
+    }
+
+    fn renew_models(&self, site: &ServedSite) -> Result<Verdicts, String> {
+        let allowance = Allowance::within(self.max_memory.saturating_sub(self.store.bytes()))
+            .ok_or_else(|| {
+                format!(
+                    "training needs {LEAST_BYTES} free under max_memory; raise store.max_memory"
+                )
+            })?;
+        // Copied at normal priority, since a thread that is seldom run must hold no store lock.
+        let dataset = allowance.copy(&self.store, &site.reader);
+        let pool = ThreadPoolBuilder::new()
+            .num_threads(1)
+            .thread_name(|_| "kehai-train".to_owned())
+            .start_handler(|_| lower_priority(Priority::Idle))
+            .build()
+            .map_err(|cause| format!("cannot start a thread: {cause}"))?;
+        catch_unwind(AssertUnwindSafe(|| {
+            pool.install(|| self.train_goals(site, &dataset, allowance))
+        }))
+        .map_err(|_| "training panicked; the log says where".to_owned())
+    }
+
+    fn train_goals(&self, site: &ServedSite, dataset: &Dataset, allowance: Allowance) -> Verdicts {
+        let converted = Study::new(dataset, &Options::default()).map(|study| study.goals());
+        let (pinned, mut pending): (Vec<_>, Vec<_>) = goals(site, converted.unwrap_or_default())
+            .into_iter()
+            .partition(|goal| self.models.is_pinned(site.name(), goal));
+        let mut verdicts: Verdicts =
+            pinned.into_iter().map(|goal| (goal, (Verdict::Pinned, PINNED.to_owned()))).collect();
+        // Goals that were trained alike are trained together, as an `attention` model needs.
+        let recipe = |goal: &str| serving(site, goal).map(|model| (model.kind, &model.settings));
+        while let Some(first) = pending.first() {
+            let (like, shared) = (serving(site, first), recipe(first));
+            let goals = pending.extract_if(.., |goal| recipe(goal) == shared).collect();
+            let options = Options {
+                goals,
+                example_bytes: Some(allowance.example_bytes()),
+                ..like.map(Options::like).unwrap_or_default()
+            };
+            for outcome in train(dataset, &options, &|_| {}) {
+                verdicts.insert(outcome.goal.clone(), self.offer(site, outcome));
+            }
+        }
+        verdicts
+    }
+
+    /// Publishes a candidate that deserves it.
+    fn offer(&self, site: &ServedSite, Outcome { goal, result }: Outcome) -> (Verdict, String) {
+        let model = match result {
+            Ok(model) => model,
+            Err(Refusal::Failed(cause)) => return (Verdict::Failed, cause),
+            Err(refusal) => return (Verdict::Waiting, refusal.to_string()),
+        };
+        if let Some(shortfall) = model.goal(&goal).and_then(Goal::shortfall) {
+            return (Verdict::Rejected, shortfall.to_string());
+        }
+        match self.models.renew(&model, &goal, serving(site, &goal).map(|old| old.version.as_str()))
+        {
+            Ok(true) => (Verdict::Published, format!("published version {}", model.version)),
+            Ok(false) => {
+                (Verdict::Pinned, "the model was replaced or pinned during training".to_owned())
+            }
+            Err(cause) => (Verdict::Failed, format!("cannot publish: {cause}")),
+        }
+    }
+}
+
+/// The goals that have a model or conversions; failing that, the default one.
+fn goals(site: &ServedSite, mut converted: BTreeSet<String>) -> BTreeSet<String> {
+    converted.extend(site.goals().map(|(_, goal)| goal.name.clone()));
+    if converted.is_empty() {
+        converted.insert(DEFAULT_GOAL.to_owned());
+    }
+    converted
+}
+
+fn serving<'a>(site: &'a ServedSite, goal: &str) -> Option<&'a Model> {
+    site.goals().find(|(_, served)| served.name == goal).map(|(model, _)| model)
+}
