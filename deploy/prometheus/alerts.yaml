@@ -80,6 +80,12 @@ groups:
         annotations:
           summary: A model has learned from nothing in the last 7 days.
 
+      - alert: KehaiRetrainingFailed
+        expr: increase(kehai_retrainings_total{outcome=~"failed|rejected"}[6h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Retraining gave no usable model.
+
       - alert: KehaiModelRefused
         expr: increase(kehai_model_reload_failures_total[1h]) > 0
         labels: {severity: warning}

@@ -126,6 +126,21 @@ tests:
           - exp_labels: {severity: warning, job: kehai, site: shop, goal: old}
             exp_annotations: {summary: A model has learned from nothing in the last 7 days.}
 
+  - name: retraining that fails, but not one that waits or publishes
+    interval: 1m
+    input_series:
+      - {series: 'kehai_retrainings_total{instance="a", outcome="failed"}', values: 0x5 1x400}
+      - {series: 'kehai_retrainings_total{instance="a", outcome="rejected"}', values: 0x405}
+      - {series: 'kehai_retrainings_total{instance="a", outcome="waiting"}', values: 0+1x405}
+      - {series: 'kehai_retrainings_total{instance="a", outcome="published"}', values: 0x5 1x400}
+    alert_rule_test:
+      - {alertname: KehaiRetrainingFailed, eval_time: 400m}
+      - alertname: KehaiRetrainingFailed
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, outcome: failed}
+            exp_annotations: {summary: Retraining gave no usable model.}
+
   - name: one refused file is reported for an hour
     interval: 1m
     input_series:
