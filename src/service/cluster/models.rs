@@ -15,6 +15,17 @@ use crate::{
     },
 };
 
+impl Service {
+    /// In a cluster only the trainer does, and it waits until it can read every shard.
+    pub(in crate::service) fn may_retrain(&self) -> bool {
+        self.cluster().is_none_or(|cluster| {
+            cluster.config.is_trainer()
+                && cluster.progress.is_ready()
+                && matches!(cluster.block_on(self.check_shards()), Ok(Ok(())))
+        })
+    }
+}
+
 /// The job of every node but the trainer.
 pub fn copier(cluster: Arc<Cluster>) -> impl FnMut(&Service) + Send {
     let mut was_failing = false;

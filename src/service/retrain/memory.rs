@@ -5,7 +5,7 @@ use bytesize::ByteSize;
 use crate::domain::dataset::{Dataset, Person};
 use crate::domain::history::Entry;
 use crate::domain::timeline::TimelineReader;
-use crate::service::store::{Sampling, Store};
+use crate::service::{Service, cluster::Unavailable, store::Sampling};
 
 pub(super) const LEAST_BYTES: ByteSize = ByteSize::mib(32);
 /// The share of people that is copied first, to estimate the size of them all.
@@ -28,20 +28,24 @@ impl Allowance {
     }
 
     /// As many of a site's people as fit. Those who convert are the last to be left out.
-    pub(super) fn copy(self, store: &Store, like: &TimelineReader) -> Dataset {
+    pub(super) fn copy(
+        self,
+        service: &Service,
+        like: &TimelineReader,
+    ) -> Result<Dataset, Unavailable> {
         let copy = |sampling| {
             let patterns = like.conversion_urls().clone();
-            store.dataset(
+            service.dataset(
                 TimelineReader::new(like.site.clone(), like.names.clone(), patterns),
                 sampling,
             )
         };
         // A copy of someone is never twice the size of their record.
-        if 2 * store.bytes() <= self.third {
+        if 2.0 * service.store.bytes() as f64 <= self.third as f64 * service.share_held()? {
             return copy(Sampling::EVERYONE);
         }
         let [others, converters] =
-            class_bytes(&copy(Sampling { converters: PILOT_SHARE, others: PILOT_SHARE }));
+            class_bytes(&copy(Sampling { converters: PILOT_SHARE, others: PILOT_SHARE })?);
         let room = self.third as f64;
         let for_converters = converters.min((room - others).max(room / 2.0));
         let share = |room: f64, needed: f64| if needed > room { room / needed } else { 1.0 };

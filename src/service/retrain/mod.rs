@@ -89,7 +89,9 @@ impl Service {
                 .entry(site.name().to_owned())
                 .or_insert_with(|| Schedule::new(published.min(), now));
             let (has_model, events) = (!site.models.is_empty(), self.store.held().events);
-            if schedule.is_due(now, catalog.config.models.retrain_every.0, has_model, events) {
+            if schedule.is_due(now, catalog.config.models.retrain_every.0, has_model, events)
+                && self.may_retrain()
+            {
                 let started = Instant::now();
                 self.retrain(site);
                 schedule.ran(self.clock.now(), started.elapsed().as_millis() as Millis, events);
@@ -135,7 +137,7 @@ impl Service {
                 )
             })?;
         // Copied at normal priority, since a thread that is seldom run must hold no store lock.
-        let dataset = allowance.copy(&self.store, &site.reader);
+        let dataset = allowance.copy(self, &site.reader).map_err(|cause| cause.to_string())?;
         let pool = ThreadPoolBuilder::new()
             .num_threads(1)
             .thread_name(|_| "kehai-train".to_owned())
