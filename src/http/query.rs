@@ -99,7 +99,7 @@ impl<'a> Params<'a> {
         }
         let unknown =
             || format!("site {} is not configured; /segments shows those that are", excerpt(name));
-        catalog.site(name).map(Some).ok_or_else(|| ApiError::NotFound(unknown()))
+        catalog.site(name).map(Some).ok_or_else(|| ApiError::BadRequest(unknown()))
     }
 
     pub fn at(&self, caller: &Caller, now: Millis) -> Result<Millis, ApiError> {

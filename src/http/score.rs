@@ -52,7 +52,6 @@ pub fn quick(
     params(UserId, Scope, At),
     responses(
         (status = 200, description = "Also for a miss, whose status says why.", body = Answer),
-        (status = 404),
     ),
 )]
 // Reached only by what the front's `quick` could not answer.
@@ -79,7 +78,6 @@ pub async fn get(State(app): AppState, headers: HeaderMap, uri: Uri) -> Result<R
     request_body = Queries,
     responses(
         (status = 200, description = "An answer for each query, in order.", body = Answers),
-        (status = 404),
     ),
 )]
 pub async fn post(

@@ -15,7 +15,7 @@ pub fn describe(operation: &mut Operation) {
         ("400", has_input, "bad_request: a parameter or the body cannot be used."),
         ("401", has_role, "unauthorized: the key is missing or not configured."),
         ("403", true, "forbidden: the key lacks the role or site, or Host or Origin is foreign."),
-        ("404", false, "not_found: there is no such site, segment or user."),
+        ("404", false, "not_found: there is no such segment or user."),
         ("408", has_body, "timeout: the body took too long to arrive."),
         ("413", has_body, "too_large: over 16 MiB once expanded, or over 10,000 items."),
         ("429", has_body, "overloaded: too many such requests are in progress."),

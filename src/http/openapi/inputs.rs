@@ -14,11 +14,15 @@ pub struct UserId {
     user_id: String,
 }
 
+/// One of this service's sites, or empty for all.
+#[derive(ToSchema)]
+pub struct Site(String);
+
 #[derive(IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Scope {
     /// A configured site. By default, every site that the key reaches.
-    site: Option<String>,
+    site: Option<Site>,
     /// By default, every goal.
     goal: Option<String>,
 }
@@ -68,7 +72,7 @@ pub struct TimeText(String);
 pub struct Query {
     user_id: Id,
     /// A configured site. By default, every site that the key reaches.
-    site: Option<Name>,
+    site: Option<Site>,
     /// By default, every goal.
     goal: Option<Name>,
     /// The time to answer for. It needs an admin key. By default, now.

@@ -6,10 +6,10 @@ pub mod inputs;
 mod leniency;
 pub mod messages;
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use axum::response::Response;
-use serde_json::json;
+use axum::{extract::State, response::Response};
+use serde_json::{Value, json};
 use utoipa::{
     OpenApi,
     openapi::{
@@ -19,8 +19,11 @@ use utoipa::{
 };
 
 use super::{
-    body::typed, console, error::ErrorBody, events, models, openrtb, probes, score, segments,
-    sizes, tracking, users,
+    AppState,
+    body::json,
+    console,
+    error::{ApiError, ErrorBody},
+    events, models, openrtb, probes, score, segments, sizes, tracking, users,
 };
 use crate::input::segment::MESSAGE_TYPES;
 
@@ -51,7 +54,7 @@ use crate::input::segment::MESSAGE_TYPES;
         get,
         console::get,
     ),
-    components(schemas(ErrorBody, inputs::TimeText))
+    components(schemas(ErrorBody, inputs::Site, inputs::TimeText))
 )]
 struct Annotated;
 
@@ -60,13 +63,20 @@ struct Annotated;
     get, path = "/openapi.json", operation_id = "get_openapi",
     responses((status = 200, description = "OpenAPI 3.1.", body = Object)),
 )]
-pub async fn get() -> Response {
-    static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
+pub async fn get(State(app): AppState) -> Result<Response, ApiError> {
+    static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
         let mut document = json!(document());
         leniency::describe(&mut document["components"]["schemas"]);
-        document.to_string()
+        document
     });
-    typed("application/json", DOCUMENT.as_str())
+    let catalog = Arc::clone(&app.service.catalog());
+    let describe = move || {
+        let (mut document, sites) =
+            (DOCUMENT.clone(), catalog.sites.iter().map(|site| site.name()));
+        document["components"]["schemas"]["Site"]["enum"] = sites.chain([""]).collect();
+        json(&document)
+    };
+    Ok(app.batch_workers.run(describe).await?)
 }
 
 fn document() -> openapi::OpenApi {

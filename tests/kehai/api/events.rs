@@ -62,7 +62,7 @@ fn a_bad_query_names_its_parameter() {
     app.get("/score").fails(400, "user_id is missing");
     app.get("/score?user_id=a&user_id=b").fails(400, "user_id is given twice");
     app.get("/score?user_id=a&at=yesterday").fails(400, "at is \"yesterday\"");
-    app.get("/score?user_id=a&site=nope").fails(404, "site \"nope\"");
+    app.get("/score?user_id=a&site=nope").fails(400, "site \"nope\"");
     app.post("/score", r#"[{"user_id":"a"},{"goal":"g"}]"#).fails(400, "query 1: user_id");
     app.post("/score", r#"[{"user_id":"a"},{"user_id":{}}]"#).fails(400, "[1].user_id");
     app.post("/score", "").fails(400, "not a query");
