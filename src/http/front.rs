@@ -10,7 +10,7 @@ use std::{
 
 use axum::{
     Router,
-    body::{Body, Bytes, HttpBody},
+    body::Body,
     extract::{MatchedPath, Request, State},
     http::Method,
     middleware::Next,
@@ -21,7 +21,12 @@ use prometheus::Histogram;
 use rayon::ThreadPoolBuildError;
 use tower::ServiceExt;
 
-use super::{App, AppState, auth, error::ErrorCode, router, score};
+use super::{
+    App, AppState, auth,
+    error::ErrorCode,
+    linger::{Lingering, RequestBody},
+    router, score,
+};
 use crate::service::Service;
 
 const NO_ROUTE: &str = "other";
@@ -54,10 +59,7 @@ impl std::fmt::Debug for Front {
 
 type Outcome = Result<Response, Infallible>;
 
-impl<B> hyper::service::Service<Request<B>> for Front
-where
-    B: HttpBody<Data = Bytes, Error: Into<axum::BoxError>> + Send + 'static,
-{
+impl<B: RequestBody> hyper::service::Service<Request<B>> for Front {
     type Response = Response;
     type Error = Infallible;
     type Future = Either<Ready<Outcome>, BoxFuture<'static, Outcome>>;
@@ -79,7 +81,8 @@ where
             self.score_latency.observe(started.elapsed().as_secs_f64());
             return Either::Left(ready(Ok(response)));
         }
-        Either::Right(Box::pin(self.router.clone().oneshot(request.map(Body::new))))
+        let request = request.map(|body| Body::new(Lingering::new(body)));
+        Either::Right(Box::pin(self.router.clone().oneshot(request)))
     }
 }
 

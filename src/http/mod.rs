@@ -7,6 +7,7 @@ mod console;
 mod error;
 mod events;
 mod front;
+mod linger;
 mod models;
 mod openapi;
 mod openrtb;
