@@ -73,6 +73,9 @@ pub fn main() -> ExitCode {
 fn run(cli: Cli) -> anyhow::Result<()> {
     let config = load_config(cli.config.as_deref())?;
     start_logging(&config.log)?;
+    for variable in &config.unknown_variables {
+        tracing::warn!("{variable} is not one of kehai's variables, and is ignored");
+    }
     for site in config.sites.iter() {
         if let Some(warning) = history_warning(&site.settings) {
             tracing::warn!(site = site.name, "{warning}");

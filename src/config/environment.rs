@@ -32,10 +32,15 @@ const VARIABLES: &[(&str, &str, &str)] = &[
     ("PEER_DEADLINE", "kafka", "deadline"),
 ];
 
+/// Those that the command line reads.
+const FLAG_VARIABLES: [&str; 3] = ["CONFIG", "URL", "KEY"];
+
+/// Returns the variables that it does not know.
 pub(super) fn overlay(
     table: &mut Table,
     variables: impl IntoIterator<Item = (String, String)>,
-) -> Result<(), ConfigError> {
+) -> Result<Vec<String>, ConfigError> {
+    let mut unknown = Vec::new();
     for (variable, text) in variables {
         // An empty variable is one that a template left unset.
         let Some(name) = variable.strip_prefix("KEHAI_").filter(|_| !text.is_empty()) else {
@@ -62,9 +67,14 @@ pub(super) fn overlay(
                 bad_setting(&variable, "expected KEHAI_SITE_<a configured site>_<role>_KEYS")
             })?;
             set(table, &["sites", &site, "auth"], role, list(&text))?;
+        } else if name.ends_with("_KEY") {
+            // Ignoring it could leave the service open.
+            return Err(bad_setting(&variable, format!("keys are a list; write {variable}S")));
+        } else if !FLAG_VARIABLES.contains(&name) {
+            unknown.push(variable);
         }
     }
-    Ok(())
+    Ok(unknown)
 }
 
 /// Reads `SITE_MY_SHOP_INGEST_KEYS` as the site `my-shop` and the role `ingest`.

@@ -41,6 +41,9 @@ pub struct Config {
     /// The keys that reach one site only, by site.
     #[serde(skip)]
     pub site_auth: BTreeMap<String, Keys>,
+    /// Not an error, since Kubernetes sets such variables for a Service named kehai.
+    #[serde(skip)]
+    pub unknown_variables: Vec<String>,
     /// The file that this came from.
     #[serde(skip)]
     pub path: Option<PathBuf>,
@@ -159,7 +162,7 @@ impl Config {
             let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
             ConfigError::Syntax { line, problem: error.message().to_owned() }
         })?;
-        environment::overlay(&mut table, variables)?;
+        let unknown_variables = environment::overlay(&mut table, variables)?;
         let sites = table.remove("sites").unwrap_or_else(|| Table::new().into());
         let mut config: Self = typed("", table.into())?;
         let mut configured = Vec::new();
@@ -175,6 +178,7 @@ impl Config {
             configured.push(Site::new(name, settings));
         }
         config.sites = Sites::new(configured);
+        config.unknown_variables = unknown_variables;
         checks::check(&config)?;
         Ok(config)
     }

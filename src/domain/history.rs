@@ -57,6 +57,15 @@ pub struct History<'a> {
     pub conversions: &'a [Conversion],
 }
 
+impl History<'_> {
+    /// The time of the last page view, action or conversion.
+    pub fn newest(&self) -> Option<Millis> {
+        let conversion = self.conversions.last().map(|conversion| &conversion.entry);
+        let last = [self.views.last(), self.actions.last(), conversion];
+        last.into_iter().flatten().map(|entry| entry.time()).max()
+    }
+}
+
 /// A copy of a [`History`], in one allocation.
 #[derive(Clone, Debug)]
 pub struct OwnedHistory {

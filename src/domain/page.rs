@@ -55,7 +55,9 @@ pub fn parsed_page(url: &str, keep_query: &[String]) -> Result<String, ParseErro
         host => host.to_ascii_lowercase(),
     };
     let path = decoded(if url.path().is_empty() { "/" } else { url.path() });
-    page.push_str(without_session_id(&path).as_ref());
+    for segment in path.split('/').skip(1) {
+        page.extend(["/", without_session_id(segment)]);
+    }
     let mut kept: Vec<_> =
         url.query_pairs().filter(|(name, _)| keep_query.iter().any(|key| key == name)).collect();
     if !kept.is_empty() {
@@ -93,12 +95,8 @@ pub(super) fn decoded(path: &str) -> String {
     text
 }
 
-fn without_session_id(path: &str) -> Cow<'_, str> {
-    let Some(start) = path.to_ascii_lowercase().find(";jsessionid") else {
-        return path.into();
-    };
-    let rest = &path[start..];
-    format!("{}{}", &path[..start], &rest[rest.find('/').unwrap_or(rest.len())..]).into()
+fn without_session_id(segment: &str) -> &str {
+    &segment[..segment.to_ascii_lowercase().find(";jsessionid").unwrap_or(segment.len())]
 }
 
 /// The page's path, without its host and kept query.

@@ -16,7 +16,7 @@ use super::{
     auth,
     body::{json, typed, write_json},
     error::ApiError,
-    openapi::inputs::{Answers, At, Queries, Scope, UserId},
+    openapi::inputs::{Answers, At, OneGoal, OneSite, Queries, UserId},
     query::Params,
 };
 use crate::{
@@ -49,7 +49,7 @@ pub fn quick(
 /// Score a user
 #[utoipa::path(
     get, path = "/score", operation_id = "score", security(("key" = ["score"])),
-    params(UserId, Scope, At),
+    params(UserId, OneSite, OneGoal, At),
     responses(
         (status = 200, description = "Also for a miss, whose status says why.", body = Answer),
     ),

@@ -10,15 +10,20 @@ use super::{
     AppState, auth,
     body::json,
     error::ApiError,
-    openapi::inputs::{At, UserPath},
+    openapi::inputs::{At, OneSite, UserPath},
     query::{Params, PathId},
 };
-use crate::service::{access::Role, cluster::Unavailable, profile::User};
+use crate::service::{
+    access::{Caller, Role},
+    catalog::Catalog,
+    cluster::Unavailable,
+    profile::User,
+};
 
 /// Look at a user
 #[utoipa::path(
     get, path = "/users/{id}", operation_id = "get_user", security(("key" = ["admin"])),
-    params(UserPath, At),
+    params(UserPath, OneSite, At),
     responses(
         (status = 200, description = "Features, scores, reasons and sessions.", body = User),
         (status = 404),
@@ -32,7 +37,7 @@ pub async fn get(
     uri: Uri,
 ) -> Result<Response, ApiError> {
     let service = app.service.clone();
-    let caller = auth::caller(&service.catalog(), &headers, Role::Admin)?;
+    let caller = narrowed(&service.catalog(), &headers, &uri)?;
     let at = Params::from_uri(&uri)?.at(&caller, service.clock.now())?;
     let store = service.store_for(&[(&id, at)]).await;
     if store.is_unavailable(&id) {
@@ -48,18 +53,26 @@ pub async fn get(
 /// Also for an id that is not held, whose events may still be on their way.
 #[utoipa::path(
     delete, path = "/users/{id}", operation_id = "erase_user", security(("key" = ["admin"])),
-    params(UserPath),
+    params(UserPath, OneSite),
     responses((status = 204, description = "The erasure is durable."), (status = 503)),
 )]
 pub async fn erase(
     State(app): AppState,
     PathId(id): PathId,
     headers: HeaderMap,
+    uri: Uri,
 ) -> Result<StatusCode, ApiError> {
     let service = app.service.clone();
-    let caller = auth::caller(&service.catalog(), &headers, Role::Admin)?;
+    let caller = narrowed(&service.catalog(), &headers, &uri)?;
     let store = service.store_to_erase(&id).await?;
     let erasure = app.batch_workers.run(move || service.erasure(&store, &id, &caller)).await?;
     app.service.erase(erasure).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// The admin who is calling, held to the site that they ask about.
+fn narrowed(catalog: &Catalog, headers: &HeaderMap, uri: &Uri) -> Result<Caller, ApiError> {
+    let caller = auth::caller(catalog, headers, Role::Admin)?;
+    let site = Params::from_uri(uri)?.site(catalog, &caller)?;
+    Ok(Caller { site: site.map(|site| site.name().into()), ..caller })
 }

@@ -12,6 +12,8 @@ pub enum ReloadError {
          or in KEHAI_ADMIN_KEYS, or listen on 127.0.0.1"
     )]
     Exposed(SocketAddr),
+    #[error("it has no keys, which would open every route; restart the service if that is meant")]
+    KeysRemoved,
     #[error(transparent)]
     Pattern(#[from] BadPattern),
 }
@@ -54,7 +56,9 @@ impl Service {
         let Config { auth, sites, site_auth, openrtb, .. } = new;
         let config =
             Config { auth, sites, site_auth, openrtb, ..Config::clone(&self.catalog().config) };
-        check_exposure(&config)?;
+        if Access::new(&config).is_open() && !self.catalog().access.is_open() {
+            return Err(ReloadError::KeysRemoved);
+        }
         self.swap_catalog(Arc::new(config), &watcher)
     }
 

@@ -5,6 +5,7 @@ mod bidder;
 mod cluster;
 mod health;
 mod input;
+mod main_job;
 mod model;
 mod report;
 mod sequence;

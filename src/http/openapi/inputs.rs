@@ -20,9 +20,14 @@ pub struct Site(String);
 
 #[derive(IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Scope {
+pub struct OneSite {
     /// A configured site. By default, every site that the key reaches.
     site: Option<Site>,
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct OneGoal {
     /// By default, every goal.
     goal: Option<String>,
 }

@@ -86,15 +86,18 @@ impl Store {
         }
         let linked =
             event.alias.map(|alias| self.link(site.id, event.user, alias, event.time, holds));
-        if event.what == What::Link || !holds(event.user) {
+        if !holds(event.user) {
             return linked.unwrap_or(Applied::Duplicate);
         }
         // Interning may grow an index, so it comes before the lock that readers share.
-        let Some(fact) = Fact::of(event, &site.names) else { return Applied::NoRoom };
-        self.users.edit(event.user, |record| {
-            let is_retry =
-                event.receipt.is_some_and(|id| !add_receipt(record, site.id, id, received));
-            Applied::new_if(!is_retry && fact.add_to(record, site.id, &site.names))
+        let fact = Fact::of(event, &site.names);
+        self.users.edit(event.user, |record| match fact {
+            _ if event.receipt.is_some_and(|id| !add_receipt(record, site.id, id, received)) => {
+                Applied::Duplicate
+            }
+            Some(fact) => Applied::new_if(fact.add_to(record, site.id, &site.names)),
+            None if event.what == What::Link => linked.unwrap_or(Applied::Duplicate),
+            None => Applied::NoRoom,
         })
     }
 }

@@ -97,41 +97,32 @@ impl Tombstones {
 }
 
 impl Store {
-    /// The events that erase the person behind `id`, on one site or on all.
+    /// The events that erase the person behind `id`, on one site or on all. A link counts only on
+    /// its own site: elsewhere, the linked id may be someone else's.
     pub fn erasure_of(&self, id: &str, site: Option<&str>, now: Millis) -> Batch {
-        let only = site.map(|site| self.site(site).id);
-        let sites_of = |record: &Record| -> Vec<_> {
-            record.sites().filter(|&site| only.is_none_or(|only| only == site)).collect()
+        let mut batch = Batch::new(Some(now), 0);
+        let mut erase = |site: &str, user: &str, alias: Option<&str>, time: Millis| {
+            let time = time.min(LATEST);
+            batch.push(&Event { site, user, time, receipt: None, alias, what: What::Erasure });
         };
-        let (mut ids, mut waiting) = (BTreeSet::from([id.to_owned()]), vec![id.to_owned()]);
-        let (mut time, mut links, mut followed) = (now, BTreeSet::new(), BTreeSet::new());
-        while let Some(id) = waiting.pop() {
-            let Some(record) = self.users.read(&id, Record::clone) else { continue };
-            for site in sites_of(&record) {
-                // Senders' clocks run ahead, so a history can end after now.
-                time = time.max(record.newest_time(site));
-                let others = [Section::Owners, Section::Aliases].map(|s| record.notes(site, s));
-                links.extend(
-                    others.into_iter().flatten().map(|l| (l.text().to_owned(), id.clone())),
-                );
-                if followed.contains(&(site, id.clone())) {
-                    continue;
-                }
-                for member in self.members(&id, site, Links::All, usize::MAX) {
-                    let member = member.record.id().to_owned();
-                    followed.insert((site, member.clone()));
-                    waiting.extend(ids.insert(member.clone()).then_some(member));
+        let (sites, known) = (self.sites.load(), self.users.read(id, Record::clone));
+        let known = known.iter().flat_map(Record::sites).filter_map(|id| sites.get(id.index()));
+        for stored in known.filter(|stored| site.is_none_or(|only| only == stored.name)) {
+            let members = self.members(id, stored.id, Links::All, usize::MAX);
+            let records = members.iter().map(|member| &member.record);
+            let ids: BTreeSet<_> = records.clone().map(Record::id).chain([id]).collect();
+            // Senders' clocks run ahead, so a history can end after now.
+            let time = records.clone().map(|it| it.newest_time(stored.id)).fold(now, Millis::max);
+            ids.iter().for_each(|user| erase(&stored.name, user, None, time));
+            // Those who stay must not go on naming the erased.
+            for record in records {
+                for link in record.links(stored.id).filter(|link| !ids.contains(link.text())) {
+                    erase(&stored.name, link.text(), Some(record.id()), time);
                 }
             }
         }
-        let mut batch = Batch::new(Some(now), 0);
-        // Those who stay must not go on naming the erased.
-        let unlinked = links.iter().filter(|(other, _)| !ids.contains(other));
-        let unlinked = unlinked.map(|(other, erased)| (other, Some(erased.as_str())));
-        for (user, alias) in ids.iter().map(|id| (id, None)).chain(unlinked) {
-            let (site, time) = (site.unwrap_or_default(), time.min(LATEST));
-            batch.push(&Event { site, user, time, receipt: None, alias, what: What::Erasure });
-        }
+        // Events may still be on their way to sites that do not know the id yet.
+        erase(site.unwrap_or_default(), id, None, now);
         batch
     }
 
@@ -162,13 +153,13 @@ impl Store {
 }
 
 impl Record {
+    fn links(&self, site: SiteId) -> impl Iterator<Item = Note<'_>> {
+        self.notes(site, Section::Owners).chain(self.notes(site, Section::Aliases))
+    }
+
     fn newest_time(&self, site: SiteId) -> Millis {
-        let history = self.history(site);
-        let entries = [history.views.last(), history.actions.last()].into_iter().flatten();
-        let links = [Section::Owners, Section::Aliases].map(|section| self.notes(site, section));
-        let times =
-            entries.map(|entry| entry.time()).chain(history.conversions.last().map(|c| c.time()));
-        times.chain(links.into_iter().flatten().map(|link| link.last)).max().unwrap_or(0)
+        let newest_link = self.links(site).map(|link| link.last).max();
+        self.history(site).newest().max(newest_link).unwrap_or(0)
     }
 
     fn erase_history(&mut self, site: SiteId, until: Millis) {

@@ -41,11 +41,7 @@ impl Store {
     pub fn newest_event(&self) -> Option<Millis> {
         let mut newest = None;
         let mut note = |record: &Record| {
-            for (_, history, _) in record.histories() {
-                let conversion = history.conversions.last().map(|conversion| &conversion.entry);
-                let last = [history.views.last(), history.actions.last(), conversion];
-                newest = last.into_iter().flatten().map(|entry| entry.time()).max().max(newest);
-            }
+            newest = record.histories().fold(newest, |newest, (_, it, _)| newest.max(it.newest()));
         };
         self.users.shards().for_each(|shard| self.users.scan(shard, &mut note));
         newest

@@ -46,6 +46,14 @@ impl Links {
         })
     }
 
+    /// When the link was last made, as far as is known: only its first and last times are kept.
+    fn latest(self, link: &Note<'_>) -> Millis {
+        match self {
+            Self::At(at) if link.last > at => link.first,
+            _ => link.last,
+        }
+    }
+
     /// The id that this record's id is an alias of.
     pub(super) fn owner(self, record: &Record, site: SiteId) -> Option<&str> {
         let link =
@@ -159,13 +167,16 @@ pub(super) fn members(
     while members.len() <= most {
         let newest = members.len() - 1;
         let aliases = links.of(&members[newest].record, site, Section::Aliases);
-        candidates.extend(aliases.map(|link| (link.first, link.text().to_owned(), newest)));
-        let next = std::iter::from_fn(|| candidates.pop()).find_map(|(linked_at, alias, owner)| {
-            let owner = Some(members[owner].record.id());
-            let record = copy(&alias).filter(|record| links.owner(record, site) == owner)?;
-            // Links that the cap has thinned out need not be in order any more.
-            (alias != members[0].record.id()).then_some(Member { linked_at, record })
-        });
+        candidates.extend(
+            aliases.map(|link| (links.latest(&link), link.text().to_owned(), link.first, newest)),
+        );
+        let next =
+            std::iter::from_fn(|| candidates.pop()).find_map(|(_, alias, linked_at, owner)| {
+                let owner = Some(members[owner].record.id());
+                let record = copy(&alias).filter(|record| links.owner(record, site) == owner)?;
+                // Links that the cap has thinned out need not be in order any more.
+                (alias != members[0].record.id()).then_some(Member { linked_at, record })
+            });
         let Some(next) = next else { break };
         members.push(next);
     }
@@ -191,9 +202,12 @@ fn note_link(
     record.put_note(site, section, link);
     if record.notes(site, section).count() > LINKS_PER_ID {
         // Reading wants the newest aliases and the earliest owner.
-        let links = record.notes(site, section).map(|link| (link.first, link.text));
-        let spare = if section == Section::Aliases { links.min() } else { links.max() };
-        let spare = spare.map(|(_, text)| text.to_vec()).unwrap_or_default();
+        let links = record.notes(site, section);
+        let spare = match section {
+            Section::Aliases => links.min_by_key(|link| (link.last, link.text)),
+            _ => links.max_by_key(|link| (link.first, link.text)),
+        };
+        let spare = spare.map(|link| link.text.to_vec()).unwrap_or_default();
         record.edit_notes(site, section, |link| (link.text != spare).then_some(link));
     }
     true

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{ModelDir, ModelDirError, files, model_name};
+use super::{ModelDir, ModelDirError, error::about, files, model_name};
 use crate::model::{Model, short_hash};
 
 pub struct Watcher {
@@ -47,8 +47,16 @@ impl Watcher {
             Ok(paths) => paths,
             Err(failure) => return Poll { changed: false, failures: vec![failure] },
         };
+        // A volume that is unmounted for a moment must not take the scores with it.
+        if !self.files.is_empty()
+            && let Err(cause) = self.dir.path().metadata()
+        {
+            return Poll { changed: false, failures: vec![about(self.dir.path())(cause)] };
+        }
         let known = self.files.len();
-        self.files.retain(|path, _| paths.binary_search(path).is_ok());
+        for (path, _) in self.files.extract_if(.., |path, _| paths.binary_search(path).is_err()) {
+            tracing::warn!(path = %path.display(), "a model file was removed, and is unloaded");
+        }
         let mut poll = Poll { changed: self.files.len() < known, failures: Vec::new() };
         for path in paths {
             match self.files.entry(path.clone()).or_default().refresh(&path) {

@@ -103,7 +103,7 @@ fn with_no_keys_only_the_local_machine_gets_in() {
 
 #[test]
 fn a_reload_swaps_keys_and_sites_together_or_not_at_all() {
-    let app = TestApp::new("[server]\nlisten = '0.0.0.0:0'\n[auth]\nadmin = ['old']");
+    let app = TestApp::new("[auth]\nadmin = ['old']");
     app.service.reload_config(config("[sites.unguarded]")).unwrap_err();
     assert_eq!(app.with_key("old", "GET", "/segments", ()).ok()["segments"][0]["site"], "default");
     app.service.reload_config(config("[auth]\nadmin = ['new']\n[sites.shop]")).unwrap();

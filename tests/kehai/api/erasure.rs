@@ -66,3 +66,31 @@ fn an_erasure_covers_events_that_have_not_come_yet_and_expires_with_them() {
     app.service.sweep();
     assert_eq!(app.service.store.held().tombstones, 0);
 }
+
+#[test]
+fn an_erasure_follows_links_only_on_their_own_site_and_can_be_held_to_one() {
+    let app = TestApp::new("[sites.a]\n[sites.b]");
+    let on =
+        |site: &str, user| with(with(view(user, NOW, "/a"), "anonymous_id", "pc"), "site", site);
+    let alone = |site: &str| with(view("carol", NOW, "/a"), "site", site);
+    app.push([on("a", "alice"), on("b", "bob"), alone("a"), alone("b")]);
+    erase(&app, "alice");
+    erase(&app, "carol?site=a");
+    for user in ["bob", "pc", "carol"] {
+        app.get(&format!("/users/{user}?site=a")).fails(404, "no events");
+        assert_eq!(app.get(&format!("/users/{user}")).ok()["sites"][0]["site"], "b");
+    }
+}
+
+#[test]
+fn a_retried_link_does_not_bring_its_person_back() {
+    let app = TestApp::new("");
+    let identify = json!({"user_id": "bob", "anonymous_id": "pc", "event": "link", "id": "m1"});
+    assert_eq!(app.push(identify.clone())["accepted"], 1);
+    app.advance(MINUTE);
+    assert_eq!(app.push(identify.clone())["duplicates"], 1);
+    erase(&app, "pc");
+    app.advance(MINUTE);
+    app.push(identify);
+    assert_eq!(app.service.store.held().users, 0);
+}

@@ -66,4 +66,6 @@ fn only_the_eight_newest_links_are_read() {
     let newest: Vec<_> = (2..10).map(|n| format!("/{n}")).collect();
     assert_eq!(app.features("u")["pages"], json!(newest));
     assert_eq!(app.features("c9"), app.features("u"));
+    app.push(link("u", "c0", NOW));
+    assert_eq!(app.features("c0")["pages"][0], "/0");
 }

@@ -6,7 +6,6 @@ mod ledger;
 mod operations;
 mod real_store;
 mod recovery_table;
-mod server;
 mod sigkill;
 mod simulated_disk;
 mod simulation;

@@ -8,7 +8,7 @@ use std::{fs, thread};
 use tempfile::TempDir;
 
 use super::ledger::{contents, edit, holds, log_file, wait_until};
-use super::server::{Server, exported_users, refusal, views};
+use crate::support::server::{Server, exported_users, refusal, views};
 
 fn copy(dir: &Path, from: &str, to: &str) -> bool {
     Command::new("cp").current_dir(dir).args(["-a", from, to]).output().unwrap().status.success()

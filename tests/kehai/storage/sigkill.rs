@@ -7,7 +7,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::ledger::contents;
-use super::server::{Server, exported_users, views};
+use crate::support::server::{Server, exported_users, views};
 
 const CLIENTS: u64 = 4;
 const BATCH: usize = 10;

@@ -14,7 +14,7 @@ fn a_url_is_read_as_a_browser_reads_it() {
         ("http://shop.example:8080/A", "shop.example:8080/A"),
         ("//shop.example/a/../b", "shop.example/b"),
         ("shop.example/a", "shop.example/a"),
-        ("/a/b;JSESSIONID=1F?x", "/a/b"),
+        ("/a;jsessionid=2/b;JSESSIONID=1F?x", "/a/b"),
         ("cart.html", "/cart.html"),
         ("/%E6%B0%97%E9%85%8D/a%20b", "/気配/a b"),
         ("/気配/a b", "/気配/a b"),

@@ -40,3 +40,10 @@ fn a_short_retention_shortens_the_default_active_span() {
     let config = Config::parse("[sites.a]\nretention = '14d'", []).unwrap();
     assert_eq!(config.sites.get("a").unwrap().settings.active.to_string(), "14d");
 }
+
+#[test]
+fn a_misspelt_variable_does_not_pass_in_silence() {
+    let parse = |name: &str| Config::parse("", [(name.into(), "x".into())]);
+    assert_eq!(parse("KEHAI_MAX_MEMROY").unwrap().unknown_variables, ["KEHAI_MAX_MEMROY"]);
+    assert!(parse("KEHAI_ADMIN_KEY").unwrap_err().to_string().contains("KEHAI_ADMIN_KEYS"));
+}

@@ -1,6 +1,7 @@
 //! What several groups of tests share.
 
 mod app;
+pub mod server;
 
 pub use self::app::TestApp;
 use kehai::{

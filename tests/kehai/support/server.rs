@@ -37,21 +37,23 @@ pub fn views(user: &str, pages: std::ops::Range<usize>) -> String {
 }
 
 pub struct Server {
-    child: Child,
-    url: String,
+    pub child: Child,
+    pub url: String,
     agent: Agent,
 }
 
 impl Server {
     pub fn start(dir: &Path, snapshot_every: &str) -> Self {
-        let mut command = serve(dir);
-        command.env("KEHAI_SNAPSHOT_EVERY", snapshot_every);
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        Self::spawn(serve(dir).env("KEHAI_SNAPSHOT_EVERY", snapshot_every).stderr(Stdio::null()))
+    }
+
+    pub fn spawn(command: &mut Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let Some(url) = line.trim().strip_prefix("listening on ") else {
             child.wait().unwrap();
-            panic!("no start: {}", refusal(dir));
+            panic!("no start: {}", refusal(command.get_current_dir().unwrap()));
         };
         let agent = Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
         Self { child, url: url.to_owned(), agent }
