@@ -49,7 +49,10 @@ impl Store {
         sink(&[&[SEED][..], &self.users.seed().to_le_bytes()].concat())?;
         let marks = self.save_users(&mut sink)?;
         // Copied before the sites are, so that it names no site that the snapshot lacks.
+        // Between records: half an erasure's tombstones would keep replay from making the rest.
+        let writing = self.writing.lock();
         let tombstones = self.tombstones.all();
+        drop(writing);
         self.save_sites(&marks, &mut sink)?;
         let mut chunks = Chunks::new(&[TOMBSTONES], &mut sink);
         for (Tombstone { digest, site, receipt }, time) in tombstones {

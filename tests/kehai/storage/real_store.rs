@@ -1,6 +1,8 @@
 //! The journal relies on this: a snapshot taken during writes, plus the log from where it began,
 //! gives back exactly the store that was running.
 
+use std::thread;
+
 use kehai::domain::event::{Event, What};
 use kehai::domain::time::Millis;
 use kehai::service::store::Store;
@@ -111,4 +113,34 @@ fn replay_over_a_snapshot_taken_during_writes_is_exact() {
         }
     }
     assert!(differing.is_empty(), "{} seeds differ:\n{}", differing.len(), differing.join("\n"));
+}
+
+/// A snapshot that caught only the id's tombstone would make replay drop the events, and with them
+/// the receipts that the erasure needs to keep their retries out.
+#[test]
+fn a_snapshot_holds_all_of_an_erasure_s_tombstones_or_none() {
+    for _ in 0..20 {
+        let (running, restored) = (Store::default(), Store::default());
+        let mut log = Vec::new();
+        thread::scope(|scope| {
+            let writer = scope.spawn(|| {
+                for user in (0..200).map(|number| number.to_string()) {
+                    let with_id = |id| Event { receipt: Some(id), ..view(&user, NOW, "/") };
+                    let visit = record(&(1..30).map(with_id).collect::<Vec<_>>());
+                    for record in [visit, record(&[event(&user, NOW, What::Erasure)])] {
+                        running.apply(&record).unwrap();
+                        log.push(record);
+                    }
+                }
+            });
+            while running.held().tombstones < 1000 && !writer.is_finished() {
+                thread::yield_now();
+            }
+            running.save(&mut |chunk| restored.load(chunk).map_err(std::io::Error::other)).unwrap();
+        });
+        for record in &log {
+            restored.apply(record).unwrap();
+        }
+        assert_eq!(restored.held().tombstones, running.held().tombstones);
+    }
 }

@@ -19,6 +19,7 @@ enum Step {
 }
 
 /// What the server has acknowledged about one user.
+#[derive(Debug)]
 struct Visitor {
     id: String,
     views: usize,
@@ -83,11 +84,12 @@ impl Client {
     fn check(&mut self, server: &Server) {
         if let (Some(step), Some(visitor)) = (self.unanswered, self.visitors.last()) {
             let found = server.page_views(&visitor.id);
-            assert!([visitor.views, visitor.views_after(step)].contains(&found), "{}", visitor.id);
+            let allowed = [visitor.views, visitor.views_after(step)];
+            assert!(allowed.contains(&found), "{found} views for {visitor:?}");
             assert!(self.step(server));
         }
         for visitor in &self.visitors[self.checked..] {
-            assert_eq!(server.page_views(&visitor.id), visitor.views, "{}", visitor.id);
+            assert_eq!(server.page_views(&visitor.id), visitor.views, "{visitor:?}");
         }
         self.checked = self.visitors.len().saturating_sub(1);
     }
