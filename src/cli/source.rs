@@ -7,12 +7,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
     config::Config,
-    domain::{dataset::Dataset, names::Symbol},
+    domain::names::Symbol,
     input::files::{self, FileOptions, Summary},
-    service::{
-        import::{Import, datasets},
-        store::Store,
-    },
+    service::{import::Import, store::Store},
     storage,
 };
 
@@ -56,11 +53,6 @@ impl Source {
             Symbol::COUNT
         );
         Ok(Loaded { store, summary: Some(summary), duplicates: imported.duplicates })
-    }
-
-    /// One for each configured site.
-    pub fn datasets(&self, config: &Config) -> anyhow::Result<Vec<Dataset>> {
-        Ok(datasets(&self.load(config)?.store, &config.sites))
     }
 }
 

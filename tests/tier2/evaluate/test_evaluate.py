@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import numpy as np
 import pandas as pd
@@ -20,13 +21,15 @@ def evaluate(log, *flags):
         outputs = ["--json", figures, "--predictions", predictions]
         subprocess.run([os.environ["KEHAI"], "evaluate", log, *flags, *outputs], check=True)
         site = json.loads(figures.read_text())["sites"][0]
-        return site, pd.read_csv(predictions, float_precision="round_trip")
+        return site, pd.read_csv(predictions)
 
 
 def examples_of(log, plan):
     """Each tested user at each cut, with their label and their page views of the last 7 days."""
-    events = pd.read_csv(log, dtype=str).drop_duplicates()
+    events = pd.read_csv(log, dtype=str, keep_default_na=False)
     events["time"] = pd.to_datetime(events.timestamp, format="ISO8601")
+    events["page"] = events.url.map({url: page_of(url) for url in events.url.unique()})
+    events = events.drop_duplicates(["user_id", "time", "event", "page"])
     views, conversions = events[events.event == "pageview"], events[events.event == "conversion"]
     seen, horizon = (pd.Timedelta(plan[span].upper()) for span in ("seen_within", "horizon"))
     for cut in pd.to_datetime(plan["cuts"], utc=True):
@@ -34,6 +37,11 @@ def examples_of(log, plan):
         week = users_between(views, cut - pd.Timedelta(days=7), cut).value_counts()
         converts = users.isin(users_between(conversions, cut, cut + horizon))
         yield pd.DataFrame({"converts": converts, "views": users.map(week)})
+
+
+def page_of(url):
+    parts = urlsplit(url)
+    return parts.netloc.lower() + unquote(parts.path or "/")
 
 
 def users_between(events, start, end):
