@@ -106,6 +106,18 @@ impl Table {
             self.decimal_ids = Some(id.strip_suffix(".0").is_some_and(sheet::is_digits));
         }
         if self.only_links {
+            // The cells that were read have been taken, so these are the ignored ones.
+            let is_url = |cell: &Cow<'_, str>| cell.starts_with('/') || cell.contains("://");
+            if let Some(name) =
+                cells.iter().position(is_url).and_then(|it| self.header.names.get(it))
+            {
+                let message = format!(
+                    "with no url column this is a table of links, but the column {} holds a URL; \
+                     name it with --column url=NAME, or add an event column",
+                    excerpt(name)
+                );
+                return Err(Rejection::new(Reason::Malformed, message).into());
+            }
             event.event = Some("link".into());
         }
         Ok(event)

@@ -2,7 +2,7 @@
 
 use jiff::{
     Timestamp,
-    civil::{Date, DateTime},
+    civil::{Date, DateTime, Time},
     tz::TimeZone,
 };
 
@@ -56,6 +56,10 @@ impl Times {
                 text,
                 "was rounded by a spreadsheet; export it again, or format the column as text",
             )),
+            // As Unix milliseconds it would be before 2001, and so is far more likely a date.
+            None if text.len() == 12 && sheet::is_digits(text) => {
+                Err(bad(text, "may be a date with no separators; write it as 2027-01-02 03:04"))
+            }
             None => parse_time(text).ok_or_else(|| unreadable(text)),
         }
     }
@@ -138,6 +142,8 @@ fn is_rounded(text: &str) -> bool {
 fn unreadable(text: &str) -> Fault {
     if text.replace(',', ".").parse().is_ok_and(|days| SERIAL_DAYS.contains(&days)) {
         bad(text, "is a spreadsheet's count of days; format the column as yyyy-mm-dd hh:mm:ss")
+    } else if text.contains(':') && text.parse::<Time>().is_ok_and(|_| text.len() <= 12) {
+        bad(text, "has no date; put the date and the time of day in one column")
     } else {
         bad(text, "is not a time; write it as 2027-01-02 03:04:05, RFC 3339 or Unix time")
     }

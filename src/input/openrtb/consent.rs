@@ -97,7 +97,7 @@ impl Signals<'_> {
                 GDPR_COUNTRIES.iter().any(|known| known.eq_ignore_ascii_case(&code))
             }
             // With nothing else to go by, a TC string says that the user was asked.
-            _ => !self.tcf.0.is_empty(),
+            _ => !self.tcf.0.is_empty() || self.has_european_section(),
         };
         self.gpp_sid.names(gpp::TCF_EUROPE)
             || match self.gdpr {
@@ -105,6 +105,15 @@ impl Signals<'_> {
                 Flag::No => false,
                 Flag::Unreadable | Flag::Yes => true,
             }
+    }
+
+    fn has_european_section(&self) -> bool {
+        let mut found = false;
+        let read = self.gpp.check_each(|string| {
+            found |= gpp::sections(string)?.iter().any(|&(id, _)| id == gpp::TCF_EUROPE);
+            Ok(())
+        });
+        read.is_ok() && found && self.gpp_sid.allows(gpp::TCF_EUROPE)
     }
 
     fn check_tcf(&self, bidding: &Bidding) -> Result<(), Cause> {

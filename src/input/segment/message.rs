@@ -167,7 +167,8 @@ impl<'a> Message<'a> {
         if settled {
             return Ok(Some(given));
         }
-        let sent = time("sentAt", batch.sent_at.or(self.sent_at))?;
+        // An unreadable one costs the correction, and not the event.
+        let sent = time("sentAt", batch.sent_at.or(self.sent_at)).unwrap_or_default();
         let skew = sent.map(|sent| received - sent).filter(|skew| skew.abs() > TRANSIT_MILLIS);
         Ok(Some(given + skew.unwrap_or(0)))
     }

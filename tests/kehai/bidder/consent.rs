@@ -126,6 +126,8 @@ fn an_unknown_gdpr_follows_the_country() {
     expect(json!({"device": {"geo": {"country": "DEU"}}, "regs": {"gdpr": 0}}), "ok");
     expect(json!({"user": {"geo": {"country": "DEU"}}}), "gdpr missing");
     expect(json!({"user": {"consent": string("without purpose 3")}}), "gdpr denied");
+    let only_in_gpp = format!("DBABMA~{}", string("without purpose 3"));
+    expect(json!({"regs": {"gpp": only_in_gpp}}), "gdpr denied");
 }
 
 #[test]

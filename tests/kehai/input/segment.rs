@@ -100,6 +100,7 @@ fn a_wrong_clock_is_corrected_once() {
         (json!({ "timestamp": stamped, "receivedAt": sent }), json!(sent), as_given),
         (json!({ "timestamp": stamped }), json!(format_time(NOW - 2 * SECOND)), as_given),
         (json!({ "timestamp": stamped }), json!(null), as_given),
+        (json!({ "timestamp": stamped }), json!("junk"), as_given),
         (json!({}), json!(sent), None),
     ] {
         message["type"] = json!("page");

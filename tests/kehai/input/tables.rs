@@ -155,3 +155,9 @@ fn a_long_file_keeps_its_characters_and_lines_across_blocks() {
         assert_eq!(summary.unused[0].place.line, rows as u64 + 2);
     }
 }
+
+#[test]
+fn a_visit_log_does_not_pass_for_a_cookie_sync_table() {
+    let log = "user_id,anonymous_id,timestamp,page\nu,a,2027-01-01T00:00:00Z,/basket\n";
+    assert_refused(log, "", &["\"page\"", "--column url=NAME"]);
+}

@@ -98,3 +98,9 @@ fn a_bad_time_names_its_cause() {
         assert_refused(table(&[time]), "", &["line 2", time, cause]);
     }
 }
+
+#[test]
+fn a_packed_date_or_a_bare_time_of_day_is_named() {
+    assert_refused(table(&["202701011000"]), "", &["no separators"]);
+    assert_refused(table(&["10:00:00"]), "", &["has no date"]);
+}
