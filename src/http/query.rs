@@ -6,7 +6,10 @@ use axum::{
     extract::{FromRequestParts, Path},
     http::{Uri, request::Parts},
 };
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::{
+    Deserialize, Deserializer,
+    de::{Error, MapAccess, Visitor, value::MapAccessDeserializer},
+};
 use serde_json::value::RawValue;
 
 use super::{App, error::ApiError};
@@ -25,7 +28,7 @@ use crate::{
 
 /// Other parameters, such as a cache buster, are ignored.
 #[derive(Default, Deserialize)]
-#[serde(default, expecting = "a query such as {\"user_id\":\"u1\"}")]
+#[serde(default, remote = "Self")]
 pub struct Params<'a> {
     #[serde(borrow, deserialize_with = "scalar")]
     pub user_id: Option<Cow<'a, str>>,
@@ -35,6 +38,27 @@ pub struct Params<'a> {
     pub goal: Option<Cow<'a, str>>,
     #[serde(borrow, deserialize_with = "scalar")]
     pub at: Option<Cow<'a, str>>,
+}
+
+/// From an object only. The derived code would also take an array of the values.
+impl<'de> Deserialize<'de> for Params<'de> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        struct Object;
+
+        impl<'de> Visitor<'de> for Object {
+            type Value = Params<'de>;
+
+            fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                out.write_str(r#"a query such as {"user_id":"u1"}"#)
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<Params<'de>, A::Error> {
+                Params::deserialize(MapAccessDeserializer::new(fields))
+            }
+        }
+
+        input.deserialize_map(Object)
+    }
 }
 
 /// A string, or a number as it was written, so that a long integer id keeps its digits.

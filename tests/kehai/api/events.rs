@@ -65,6 +65,7 @@ fn a_bad_query_names_its_parameter() {
     app.get("/score?user_id=a&site=nope").fails(400, "site \"nope\"");
     app.post("/score", r#"[{"user_id":"a"},{"goal":"g"}]"#).fails(400, "query 1: user_id");
     app.post("/score", r#"[{"user_id":"a"},{"user_id":{}}]"#).fails(400, "[1].user_id");
+    app.post("/score", r#"[["a"]]"#).fails(400, "a query such as");
     app.post("/score", "").fails(400, "not a query");
     app.get("/users/%FF").fails(400, "id in the path");
     app.get("/nowhere").fails(404, "no such route");
