@@ -1,5 +1,6 @@
 //! `kehai evaluate`.
 
+use std::collections::BTreeSet;
 use std::{
     fs::{self, File},
     io::{self, BufWriter, Write},
@@ -56,6 +57,11 @@ pub struct Args {
 
 pub fn run(args: Args, config: Config) -> anyhow::Result<()> {
     args.outputs().try_for_each(|output| check_output(output, &args.training.source.files))?;
+    let outputs: BTreeSet<_> = args.outputs().collect();
+    ensure!(
+        outputs.len() == args.outputs().count(),
+        "two outputs have one name; give each its own"
+    );
     let Prepared { datasets, options, input } = args.training.prepare(&config)?;
     let request = Request {
         protocol: args.protocol,

@@ -11,6 +11,7 @@ use crate::{
     service::{
         Service,
         access::{Caller, Role},
+        census::SiteSize,
         retrain::Attempt,
     },
 };
@@ -20,6 +21,8 @@ pub struct Models {
     models: Vec<Loaded>,
     /// What came of the service's last attempt to train each goal, such as what it is waiting for.
     retraining: Vec<Attempt>,
+    /// Each segment's real size, and predicted beside observed conversions, from a recent count.
+    sites: Vec<SiteSize>,
     /// What is wrong with the files that this reload refused.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     failures: Vec<String>,
@@ -48,7 +51,11 @@ struct Loaded {
 pub async fn list(State(app): AppState, headers: HeaderMap) -> Result<Response, ApiError> {
     let service = app.service.clone();
     let caller = auth::caller(&service.catalog(), &headers, Role::Admin)?;
-    Ok(app.batch_workers.run(move || json(&describe(&service, &caller))).await?)
+    let list = move || {
+        service.audit_if_due();
+        json(&describe(&service, &caller))
+    };
+    Ok(app.census_workers.run(list).await?)
 }
 
 /// Look for new models now
@@ -83,7 +90,10 @@ fn describe(service: &Service, caller: &Caller) -> Models {
     };
     let catalog = service.catalog();
     let sites = catalog.sites.iter().filter(|site| caller.reaches(site.name()));
+    let mut counted = service.audit.latest().map(|it| it.sites.clone()).unwrap_or_default();
+    counted.retain(|site| caller.reaches(&site.site));
     Models {
+        sites: counted,
         retraining: sites
             .clone()
             .flat_map(|site| service.retraining.attempts(site.name()))

@@ -7,8 +7,8 @@ pub enum Refusal {
     #[error("there are no page views to learn from")]
     NoPageViews,
     #[error(
-        "there are no conversions; send events named \"conversion\", or name the page that follows \
-         one in conversion_urls or --conversion-url"
+        "there are no conversions; check the goal's name, send events named \"conversion\", or name \
+         the page that follows one in conversion_urls or --conversion-url"
     )]
     NoConversions,
     #[error(

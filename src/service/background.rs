@@ -36,6 +36,7 @@ impl Background {
         {
             background.every(name, pause, job)?;
         }
+        background.every("audit", Duration::from_secs(5), Service::audit_if_due)?;
         background.every("retrain", Duration::from_secs(1), Service::retrain_if_due)?;
         Ok(background)
     }

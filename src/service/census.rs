@@ -1,4 +1,4 @@
-//! How many people each segment holds.
+//! How many people each segment holds, and how many converted beside what the models expected.
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -7,29 +7,47 @@ use super::{
     Service, access::Caller, catalog::ServedSite, cluster::Unavailable, scoring::Answer,
     store::Identity,
 };
-use crate::domain::time::Millis;
+use crate::domain::{
+    time::{Millis, format_time},
+    timeline::Timeline,
+};
 
 /// The ids that a census reads before it settles for an estimate.
 pub const IDS_READ: usize = 100_000;
 /// A slow model's score counts as reading this many more.
 const SLOW_MODEL_COST: usize = 20;
 
-#[derive(Serialize, ToSchema)]
+#[derive(Clone, Serialize, ToSchema)]
 pub struct Census {
     /// The share of the store that was read. Below 1, each count is an estimate.
     pub share_read: f64,
     pub sites: Vec<SiteSize>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Clone, Serialize, ToSchema)]
 pub struct SiteSize {
     pub site: String,
     /// People, however many ids each has.
     pub active_users: usize,
     pub segments: Vec<SegmentSize>,
+    /// One for each goal that has a model.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub forecasts: Vec<Forecast>,
 }
 
-#[derive(Serialize, ToSchema)]
+/// What the serving model says of the people who were active one horizon ago, beside what they did.
+#[derive(Clone, Serialize, ToSchema)]
+pub struct Forecast {
+    pub goal: String,
+    /// One horizon ago.
+    pub at: String,
+    /// The sum of their probabilities at that time.
+    pub predicted: f64,
+    /// Those of them who have converted since.
+    pub observed: f64,
+}
+
+#[derive(Clone, Serialize, ToSchema)]
 pub struct SegmentSize {
     pub id: String,
     pub members: usize,
@@ -43,7 +61,7 @@ impl Service {
             (self.catalog.load_full(), self.clock.now(), self.share_held()?);
         let reached = |id| catalog.site_by_id(id).filter(|site| caller.reaches(site.name()));
         let sites = catalog.sites.iter().filter(|site| caller.reaches(site.name()));
-        let mut sizes: Vec<_> = sites.map(SiteSize::empty).collect();
+        let mut sizes: Vec<_> = sites.map(|site| SiteSize::empty(site, at)).collect();
         let (mut read, mut slow_scores) = (0, 0);
         // The store groups ids by a secret hash, so its first groups are a fair sample.
         let mut groups = self.store.ids(None);
@@ -72,14 +90,22 @@ impl Service {
 }
 
 impl SiteSize {
-    fn empty(site: &ServedSite) -> Self {
+    fn empty(site: &ServedSite, now: Millis) -> Self {
         let segments = site.segments.iter().map(|it| SegmentSize { id: it.id.clone(), members: 0 });
-        Self { site: site.name().to_owned(), active_users: 0, segments: segments.collect() }
+        let forecasts = site.goals().map(|(model, goal)| Forecast {
+            goal: goal.name.clone(),
+            at: format_time(now - model.settings.horizon.0),
+            predicted: 0.0,
+            observed: 0.0,
+        });
+        let (segments, forecasts) = (segments.collect(), forecasts.collect());
+        Self { site: site.name().to_owned(), active_users: 0, segments, forecasts }
     }
 
-    /// Counts the person if they are active, and returns whether they are.
+    /// Counts the person, and returns whether they are active.
     fn add(&mut self, site: &ServedSite, person: &Identity<'_>, at: Millis) -> bool {
         let timeline = site.reader.read(person.histories, at);
+        self.add_forecasts(site, person, &timeline);
         if !timeline.is_active(&site.reader.site) {
             return false;
         }
@@ -92,7 +118,30 @@ impl SiteSize {
         true
     }
 
+    fn add_forecasts(&mut self, site: &ServedSite, person: &Identity<'_>, now: &Timeline<'_>) {
+        for served in &site.models {
+            let model = served.scorer.model();
+            let then = site.reader.read(person.histories, now.at - model.settings.horizon.0);
+            if !then.is_active(&site.reader.site) {
+                continue;
+            }
+            served.scorer.probabilities(&then, |index, probability| {
+                let name = &model.goals[index].name;
+                let forecast = self.forecasts.iter_mut().find(|it| it.goal == *name);
+                if let Some((forecast, goal)) = forecast.zip(served.goals[index].as_ref()) {
+                    let converted = now.conversions_of(goal.symbol).next_back() > Some(then.at);
+                    forecast.predicted += probability;
+                    forecast.observed += f64::from(converted);
+                }
+            });
+        }
+    }
+
     fn scale(&mut self, share_read: f64) {
+        for forecast in &mut self.forecasts {
+            forecast.predicted /= share_read;
+            forecast.observed /= share_read;
+        }
         let members = self.segments.iter_mut().map(|segment| &mut segment.members);
         for count in members.chain([&mut self.active_users]) {
             *count = (*count as f64 / share_read).round() as usize;

@@ -36,6 +36,7 @@ impl Service {
         self.read_store(&scrape);
         self.read_journal(&scrape);
         self.read_models(&scrape);
+        self.read_audit(&scrape);
         let families = [self.metrics.registry.gather(), scrape.registry.gather()].concat();
         TextEncoder::new().encode_to_string(&families)
     }
@@ -92,6 +93,26 @@ impl Service {
             "Snapshots that failed.",
             stats.failed_snapshots,
         );
+    }
+
+    fn read_audit(&self, scrape: &Scrape) {
+        let active = scrape.gauges("kehai_active_users", "People who are active.", &["site"]);
+        let members = scrape.gauges("kehai_segment_members", "People in a segment.", &["segment"]);
+        let help = "Converters expected in the latest horizon that has ended.";
+        let predicted = scrape.gauges("kehai_conversions_predicted", help, &["site", "goal"]);
+        let help = "Converters seen in the latest horizon that has ended.";
+        let observed = scrape.gauges("kehai_conversions_observed", help, &["site", "goal"]);
+        for site in self.audit.latest().iter().flat_map(|census| &census.sites) {
+            active.with_label_values(&[&site.site]).set(site.active_users as f64);
+            for segment in &site.segments {
+                members.with_label_values(&[&segment.id]).set(segment.members as f64);
+            }
+            for forecast in &site.forecasts {
+                let labels = [&site.site, &forecast.goal];
+                predicted.with_label_values(&labels).set(forecast.predicted);
+                observed.with_label_values(&labels).set(forecast.observed);
+            }
+        }
     }
 
     fn read_models(&self, scrape: &Scrape) {

@@ -1,6 +1,7 @@
 //! The running service, with no HTTP types.
 
 pub mod access;
+mod audit;
 pub mod background;
 pub mod catalog;
 pub mod census;
@@ -44,6 +45,7 @@ pub struct Service {
     pub models: ModelDir,
     pub retraining: Retraining,
     pub metrics: Metrics,
+    pub audit: audit::Audit,
     pub clock: Clock,
     pub max_memory: usize,
     catalog: ArcSwap<Catalog>,
@@ -79,6 +81,7 @@ impl Service {
             watcher: Mutex::new(Watcher::new(models.clone())),
             catalog: ArcSwap::from_pointee(catalog),
             max_memory: max_memory as usize,
+            audit: Default::default(),
             store,
             journal,
             models,

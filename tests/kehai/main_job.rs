@@ -9,7 +9,10 @@ use std::{
     process::Stdio,
 };
 
-use kehai::domain::{simulation::Shop, time::format_time};
+use kehai::domain::{
+    simulation::Shop,
+    time::{DAY, format_time},
+};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -90,6 +93,31 @@ fn served_scores_equal_offline_scores_and_decide_the_segments() {
     let asked = run(app.path(), "score log.csv --config kehai.toml --queries queries.csv");
     let expected = [&format!("nobody,{at},default,conversion,,,"), offline.lines().nth(1).unwrap()];
     assert_eq!(asked.lines().skip(1).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn predicted_and_observed_conversions_agree_until_the_tracking_breaks() {
+    let app = trained_app();
+    let audit = || {
+        let site = app.get("/models").ok()["sites"][0].take();
+        let numbers =
+            ["predicted", "observed"].map(|it| site["forecasts"][0][it].as_f64().unwrap());
+        (numbers, site["segments"][2].clone())
+    };
+    let ([predicted, observed], top) = audit();
+    assert!(
+        observed > 10.0 && (0.6..1.6).contains(&(predicted / observed)),
+        "{predicted} {observed}"
+    );
+    let members = app.get("/segments/default:top/users").text.lines().count() - 1;
+    assert_eq!(top, json!({"id": "default:top", "members": members}));
+    assert_eq!(app.metric("kehai_segment_members{segment=\"default:top\"}"), Some(members as f64));
+    let series = "kehai_conversions_observed{goal=\"conversion\",site=\"default\"}";
+    assert_eq!(app.metric(series), Some(observed));
+
+    app.advance(7 * DAY);
+    let ([predicted, observed], _) = audit();
+    assert!(predicted > 10.0 && observed == 0.0, "{predicted} {observed}");
 }
 
 #[test]

@@ -21,10 +21,10 @@ use super::catalog::ServedSite;
 use super::workers::{Priority, lower_priority};
 use crate::domain::dataset::Dataset;
 use crate::domain::site::DEFAULT_GOAL;
-use crate::domain::time::{Millis, format_time};
+use crate::domain::time::{DAY, Millis, format_time};
 use crate::learn::study::Study;
 use crate::learn::{Options, Outcome, Refusal, train};
-use crate::model::{Goal, Model};
+use crate::model::{Goal, Kind, Model};
 
 #[derive(Default)]
 pub struct Retraining {
@@ -64,6 +64,8 @@ impl Verdict {
 /// Each goal's verdict and message.
 type Verdicts = BTreeMap<String, (Verdict, String)>;
 
+/// After this, a model that learned from far more data is replaced all the same.
+const STILL_FRESH: Millis = 30 * DAY;
 const PINNED: &str = "a rollback pinned this model; the next `kehai train` lifts the pin";
 
 impl Retraining {
@@ -161,14 +163,19 @@ impl Service {
         let recipe = |goal: &str| serving(site, goal).map(|model| (model.kind, &model.settings));
         while let Some(first) = pending.first() {
             let (like, shared) = (serving(site, first), recipe(first));
-            let goals = pending.extract_if(.., |goal| recipe(goal) == shared).collect();
+            let goals: Vec<_> = pending.extract_if(.., |goal| recipe(goal) == shared).collect();
+            // It learns from every goal, also from those that it does not answer for.
+            let is_attention = like.is_some_and(|model| model.kind == Kind::Attention);
             let options = Options {
-                goals,
+                goals: if is_attention { Vec::new() } else { goals.clone() },
                 example_bytes: Some(allowance.example_bytes()),
                 ..like.map(Options::like).unwrap_or_default()
             };
-            for outcome in train(dataset, &options, &|_| {}) {
-                verdicts.insert(outcome.goal.clone(), self.offer(site, outcome));
+            let mut outcomes = train(dataset, &options, &|_| {});
+            for goal in goals {
+                let outcome = outcomes.extract_if(.., |outcome| outcome.goal == goal).next();
+                let result = outcome.map_or(Err(Refusal::NoConversions), |outcome| outcome.result);
+                verdicts.insert(goal.clone(), self.offer(site, Outcome { goal, result }));
             }
         }
         verdicts
@@ -181,6 +188,9 @@ impl Service {
             Err(Refusal::Failed(cause)) => return (Verdict::Failed, cause),
             Err(refusal) => return (Verdict::Waiting, refusal.to_string()),
         };
+        if let Some(lack) = serving(site, &goal).and_then(|old| knows_less(&model, old, &goal)) {
+            return (Verdict::Waiting, format!("the store holds {lack}; `kehai push` the history"));
+        }
         if let Some(shortfall) = model.goal(&goal).and_then(Goal::shortfall) {
             return (Verdict::Rejected, shortfall.to_string());
         }
@@ -192,6 +202,19 @@ impl Service {
             }
             Err(cause) => (Verdict::Failed, format!("cannot publish: {cause}")),
         }
+    }
+}
+
+/// A model trained from files must outlast an empty store, an unfinished backfill or an old backup.
+fn knows_less(new: &Model, old: &Model, goal: &str) -> Option<&'static str> {
+    let converters = |model: &Model| model.goal(goal).map_or(0, |goal| goal.training.converters);
+    let newer_by = new.data_until - old.data_until;
+    if newer_by < -DAY {
+        Some("older events than the serving model learned from")
+    } else if newer_by < STILL_FRESH && 4 * converters(new) < converters(old) {
+        Some("under a quarter of the converters that the serving model learned from")
+    } else {
+        None
     }
 }
 

@@ -79,6 +79,12 @@ impl ModelDir {
         replaces: Option<&str>,
     ) -> Result<bool, ModelDirError> {
         let _lock = self.lock()?;
+        // A file that was never loaded may be half copied or from a later release, and its
+        // settings would be lost.
+        let path = self.root.join(model_name(&model.site, goal));
+        if replaces.is_none() && path.exists() {
+            files::parse(&path, &files::read(&path)?)?;
+        }
         let current = self.current(&model.site, goal);
         let is_free = !self.is_pinned(&model.site, goal)
             && current.is_none_or(|current| Some(current.version.as_str()) == replaces);

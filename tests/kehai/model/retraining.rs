@@ -149,3 +149,21 @@ fn it_can_be_turned_off() {
     let app = serving("models.retrain = false", &shop(1000, 30));
     assert_eq!(after(&app, 2 * DAY)["retraining"], json!([]));
 }
+
+#[test]
+fn an_old_backup_does_not_replace_a_newer_model() {
+    let mut events = shop(2000, 30);
+    events.retain(|event| event.time < Some(NOW - 5 * DAY));
+    assert_attempt(&after(&serving("", &events), DAY), "waiting", "older events");
+}
+
+#[test]
+fn a_file_that_was_never_loaded_is_not_overwritten() {
+    let app = TestApp::new("");
+    let file = app.path().join("models/default.conversion.model");
+    std::fs::create_dir(app.path().join("models")).unwrap();
+    std::fs::write(&file, "half a model").unwrap();
+    push(&app, &shop(2000, 30));
+    assert_attempt(&after(&app, 0), "failed", "default.conversion.model");
+    assert_eq!(std::fs::read(file).unwrap(), b"half a model");
+}
