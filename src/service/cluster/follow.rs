@@ -1,8 +1,8 @@
 //! Applying the topic to the store.
 //!
 //! - An offset is passed only once its message is applied, and what it owes other shards is written.
-//! - While memory is full, the follower reads on and applies only erasures, which do not depend on
-//!   order. When there is room again, it goes back to where it stopped.
+//! - While memory is full, the follower reads on and applies only erasures and links, which do
+//!   not depend on order. When there is room again, it goes back to where it stopped.
 
 use std::{sync::Arc, thread, time::Duration};
 
@@ -128,19 +128,19 @@ impl Follower {
 }
 
 impl Turn<'_> {
-    fn take(&mut self, received: &Received<'_>, only_erasures: bool) -> Result<(), KafkaError> {
+    fn take(&mut self, received: &Received<'_>, is_paused: bool) -> Result<(), KafkaError> {
         let (partition, Cluster { store, metrics, .. }) = (received.partition(), self.cluster);
         let taken = match Message::read(received.bytes())? {
             Message::Events { ticket, record } => {
-                self.take_events(partition, ticket, record, only_erasures)
+                self.take_events(partition, ticket, record, is_paused)
             }
             Message::Tombstones(chunk) => store.adopt_tombstones(chunk),
-            Message::Json(_) if only_erasures => Ok(()),
+            Message::Json(_) if is_paused => Ok(()),
             Message::Json(text) => self.take_json(text, received.time()),
         };
         // What is passed over now is read again, and counted then.
         if let Err(cause) = taken
-            && !only_erasures
+            && !is_paused
         {
             metrics.bad_messages.inc();
             // A broken producer must not fill the log.
@@ -158,11 +158,17 @@ impl Turn<'_> {
         partition: usize,
         ticket: u64,
         record: &[u8],
-        only_erasures: bool,
+        is_paused: bool,
     ) -> Result<(), Damage> {
         let Cluster { store, layout, tickets, .. } = self.cluster;
         let (received, mut events) = batch::decode(record)?;
-        events.retain(|event| !only_erasures || event.what == What::Erasure);
+        if is_paused {
+            // An erasure must find every linked id, so links cannot wait either.
+            events.retain(|event| event.what == What::Erasure || event.alias.is_some());
+            for event in events.iter_mut().filter(|event| event.what != What::Erasure) {
+                (event.what, event.receipt) = (What::Link, None);
+            }
+        }
         let outcomes =
             store.apply_where(&events, received, |id| layout.partition_of(id) == partition);
         tickets.answer(ticket, outcomes);

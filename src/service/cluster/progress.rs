@@ -56,7 +56,7 @@ impl Progress {
     /// A node that has once caught up stays ready, also while Kafka is down.
     pub fn advance(&self, offsets: Offsets) {
         let ends = self.ends.lock().clone();
-        let has_caught_up = ends.is_some_and(|ends| behind(&offsets.read, &ends) == 0);
+        let has_caught_up = ends.is_some_and(|ends| behind(&offsets.applied, &ends) == 0);
         self.offsets.send_replace(offsets);
         if has_caught_up && !self.has_gap() && !self.is_ready.swap(true, Release) {
             tracing::info!("caught up with the topic, and ready");
@@ -137,7 +137,9 @@ impl Progress {
         self.writability()?;
         let problem = self.gap.get().cloned().or_else(|| self.problem.lock().clone());
         let problem = problem.or_else(|| self.obstacle.lock().clone());
-        Err(problem.unwrap_or_else(|| format!("catching up, {} messages behind", self.lag())))
+        let Offsets { read, applied } = self.offsets();
+        let state = if read == applied { "catching up" } else { "stopped at max_memory" };
+        Err(problem.unwrap_or_else(|| format!("{state}, {} messages behind", self.lag())))
     }
 }
 

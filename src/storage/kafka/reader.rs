@@ -7,7 +7,9 @@ use rdkafka::{
     consumer::{BaseConsumer, Consumer},
     error::{
         KafkaError as Cause,
-        RDKafkaErrorCode::{AutoOffsetReset, BadCompression, BadMessage, NotImplemented},
+        RDKafkaErrorCode::{
+            AutoOffsetReset, BadCompression, BadMessage, NotImplemented, TopicAuthorizationFailed,
+        },
     },
     message::BorrowedMessage,
 };
@@ -56,11 +58,18 @@ impl Reader {
             Err(
                 cause @ (Cause::MessageConsumptionFatal(_)
                 | Cause::MessageConsumption(
-                    AutoOffsetReset | BadMessage | BadCompression | NotImplemented,
+                    AutoOffsetReset
+                    | BadMessage
+                    | BadCompression
+                    | NotImplemented
+                    | TopicAuthorizationFailed,
                 )),
             ) => Err(cause.into()),
             // librdkafka recovers from the rest, such as a broker's restart, by itself.
-            Err(_) => Ok(None),
+            Err(cause) => {
+                tracing::debug!(%cause, "a fetch failed");
+                Ok(None)
+            }
         }
     }
 

@@ -106,7 +106,10 @@ fn a_full_node_applies_erasures_and_later_the_events_that_waited() {
     small.post("/events", view("u", NOW, "/a").to_string()).fails(503, "max_memory");
     eventually("it lags", || small.metric("kehai_kafka_lag_messages") > Some(0.0));
 
+    large.push(view("cookie", NOW - HOUR, "/a"));
+    large.push(json!({"user_id": "early", "anonymous_id": "cookie", "url": "/a"}));
     assert_eq!(small.request("DELETE", "/users/early", &[], ()).status, 204);
+    eventually("the linked id is erased", || large.status("cookie") == "unknown_user");
     assert_eq!([small.status("early"), small.status("late")], ["unknown_user"; 2]);
     assert_eq!(small.request("DELETE", "/users/hog", &[], ()).status, 204);
     eventually("the late event is applied", || {
