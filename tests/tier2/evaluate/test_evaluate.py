@@ -27,7 +27,7 @@ def evaluate(log, *flags):
 def examples_of(log, plan):
     """Each tested user at each cut, with their label and their page views of the last 7 days."""
     events = pd.read_csv(log, dtype=str, keep_default_na=False)
-    events["time"] = pd.to_datetime(events.timestamp, format="ISO8601")
+    events["time"] = pd.to_datetime(events.timestamp, format="ISO8601").dt.floor("ms")
     events["page"] = events.url.map({url: page_of(url) for url in events.url.unique()})
     events = events.drop_duplicates(["user_id", "time", "event", "page"])
     views, conversions = events[events.event == "pageview"], events[events.event == "conversion"]
