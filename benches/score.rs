@@ -54,7 +54,8 @@ fn site(users: usize, views: usize, span: Millis) -> anyhow::Result<Dataset> {
     let (mut random, popularity) = (ChaCha8Rng::seed_from_u64(0), Zipf::new(PAGES, 1.0)?);
     for user in 0..users {
         let first = NOW - random.random_range(5 * DAY + HOUR..span);
-        let mut event = RawEvent { user_id: Some(user.to_string().into()), ..RawEvent::default() };
+        let mut event =
+            RawEvent { user_id: Some(format!("u{user}").into()), ..RawEvent::default() };
         let (mut time, mut chance) = (first, 0.02);
         for view in 0..views {
             time = if view % 4 == 0 {

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use crate::domain::time::DAY;
-use crate::learn::calibrate::{INTERCEPT_RIDGE, favour_recent, level};
+use crate::learn::calibrate::{INTERCEPT_RIDGE, calibration, favour_recent, level};
 use crate::learn::moments::Moment;
 use crate::learn::solver::{Design, Row, solve};
 use crate::learn::study::Study;
-use crate::model::linear::{Definition, Extractor, Sink, Weights};
+use crate::model::linear::{Definition, Extractor, Recipe, Sink, Weights};
 
 /// Each of the last weeks gets a column for its own rate while fitting, so that a sale or a
 /// holiday is not put down to whatever else was common then.
@@ -29,6 +29,7 @@ pub(super) struct Examples<'m, 'a> {
     moments: &'m [Moment<'a>],
     design: Design,
     idle_measures: Range<usize>,
+    needs_calibration: bool,
 }
 
 #[derive(Default)]
@@ -69,7 +70,8 @@ impl<'m, 'a> Examples<'m, 'a> {
                 target: moment.target,
             });
         }
-        Self { moments, design, idle_measures: definition.idle_measures() }
+        let needs_calibration = definition.recipe == Recipe::Sessions;
+        Self { moments, design, idle_measures: definition.idle_measures(), needs_calibration }
     }
 
     /// `start` is a fit to similar examples, which shortens the search.
@@ -92,7 +94,12 @@ impl<'m, 'a> Examples<'m, 'a> {
 
     /// The weighted log loss, at the best level: drift is corrected apart from what is tuned.
     pub(super) fn loss(&self, coefficients: &[f64]) -> f64 {
-        let (targets, logits) = (self.design.targets(), self.logits(coefficients));
+        let (targets, mut logits) = (self.design.targets(), self.logits(coefficients));
+        if self.needs_calibration {
+            let scored: Vec<_> = self.moments.iter().copied().zip(logits).collect();
+            let lines = calibration(&scored);
+            logits = scored.iter().map(|(moment, raw)| lines.apply(*raw, moment.idle)).collect();
+        }
         let shift = level(targets.iter().copied(), logits.iter().copied());
         let losses = targets.iter().zip(logits);
         losses

@@ -7,7 +7,7 @@ mod tune;
 use self::tune::{Tuned, Tuner};
 use super::Refusal;
 use super::calibrate::{calibrated_quality, calibration, quality, score};
-use super::moments::{Moment, converters};
+use super::moments::{Moment, converters, weigh_by_people};
 use super::split::Split;
 use super::train::{Fitted, Run, Task};
 use crate::domain::site::DEFAULT_LOOKBACK;
@@ -49,8 +49,12 @@ pub(super) fn session_logistic<'a>(
     if found < needed {
         return Err(Refusal::TooFewSessions { found, needed });
     }
-    let Tuned { trial, refitted } =
-        tuner(run, task, split, progress).tune(definition, vec![sessions]);
+    // Judged by sessions, a weak ridge wins by knowing the payment page and nothing else. The model
+    // is for finding users who left and will come back, so those choose the ridge and look-back.
+    let mut away = those(moments, |moment| moment.phase == Phase::Away);
+    weigh_by_people(&mut away);
+    let tuner = Tuner { judges: Some(away), ..tuner(run, task, split, progress) };
+    let Tuned { trial, refitted } = tuner.tune(definition, vec![sessions]);
 
     // The refitted model has seen every conversion, and would be calibrated as too sure of itself.
     let mut scored = score(study, moments.clone(), &scorer(run, task, trial), 0);
@@ -77,6 +81,7 @@ fn tuner<'s, 'a>(
         study: &run.study,
         goal: &task.name,
         split,
+        judges: None,
         chooses_lookback: run.lookback.is_none(),
         progress,
     }

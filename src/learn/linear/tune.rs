@@ -26,6 +26,8 @@ pub(super) struct Tuner<'s, 'a> {
     pub(super) goal: &'s str,
     pub(super) split: Split,
     pub(super) chooses_lookback: bool,
+    /// The examples to choose by, when they are not the later part of those that are fitted.
+    pub(super) judges: Option<Vec<Moment<'a>>>,
     pub(super) progress: &'s dyn Fn(f64),
 }
 
@@ -100,7 +102,8 @@ impl<'a> Tuner<'_, 'a> {
     fn group(&self, mut all: Vec<Moment<'a>>) -> Group<'a> {
         weigh_by_people(&mut all);
         let earlier = all.iter().copied().filter(|moment| self.split.is_earlier(moment)).collect();
-        let later = all.iter().copied().filter(|moment| self.split.is_later(moment)).collect();
+        let judges = self.judges.as_ref().unwrap_or(&all);
+        let later = judges.iter().copied().filter(|moment| self.split.is_later(moment)).collect();
         Group { all, earlier, later }
     }
 }
