@@ -141,3 +141,24 @@ pub(super) fn calibrated_quality(scored: &[Scored<'_>], split: Split) -> Option<
     };
     quality(&part(Split::is_later), Some(&calibration(&part(Split::is_earlier))))
 }
+
+/// Moves each phase's lines to the recent conversion rate. Fitting makes a model too sure of the
+/// people that it saw but hardly moves its mean, so this can count everyone.
+pub(super) fn levelled(
+    mut calibration: Calibration,
+    everyone: &[Scored<'_>],
+    session_gap: Millis,
+) -> Calibration {
+    let shifts = Phase::BOTH.map(|phase| {
+        let in_phase = everyone.iter().filter(|(moment, _)| moment.phase == phase);
+        let (mut moments, logits): (Vec<_>, Vec<_>) =
+            in_phase.map(|&(moment, raw)| (moment, calibration.apply(raw, moment.idle))).unzip();
+        weigh_by_people(&mut moments);
+        favour_recent(&mut moments);
+        level(moments.iter().map(|moment| moment.target), logits.into_iter())
+    });
+    for (intercept, idle) in calibration.intercepts.iter_mut().zip(KNOTS) {
+        *intercept += shifts[Phase::after(idle, session_gap) as usize] as f32;
+    }
+    calibration
+}

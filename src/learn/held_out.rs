@@ -3,15 +3,12 @@
 //! A network takes too long to fit twice, so a quarter of the people are held out instead.
 
 use super::Refusal;
-use super::calibrate::{Scored, calibrated_quality, calibration, favour_recent, level, score};
-use super::moments::{Sample, thinned, weigh_by_people};
+use super::calibrate::{calibrated_quality, calibration, levelled, score};
+use super::moments::{Sample, thinned};
 use super::sequence::fit;
 use super::split::Split;
 use super::train::{Fitted, Run, Task};
 use crate::domain::dataset::Person;
-use crate::domain::time::Millis;
-use crate::model::calibration::{Calibration, KNOTS};
-use crate::model::linear::Phase;
 use crate::model::{Predictor, RawScorer};
 
 /// Fewer moments than the logistic kinds draw, since each takes far longer to score.
@@ -42,25 +39,4 @@ pub(super) fn sequence<'a>(
         (Some(served), calibrated_quality(&unseen, split))
     };
     Ok(Fitted { goals: tasks.iter().enumerate().map(judge).collect(), predictor })
-}
-
-/// Moves each phase's lines to the recent conversion rate. Fitting makes a model too sure of the
-/// people that it saw but hardly moves its mean, so this can count four times as many converters.
-fn levelled(
-    mut calibration: Calibration,
-    everyone: &[Scored<'_>],
-    session_gap: Millis,
-) -> Calibration {
-    let shifts = Phase::BOTH.map(|phase| {
-        let in_phase = everyone.iter().filter(|(moment, _)| moment.phase == phase);
-        let (mut moments, logits): (Vec<_>, Vec<_>) =
-            in_phase.map(|&(moment, raw)| (moment, calibration.apply(raw, moment.idle))).unzip();
-        weigh_by_people(&mut moments);
-        favour_recent(&mut moments);
-        level(moments.iter().map(|moment| moment.target), logits.into_iter())
-    });
-    for (intercept, idle) in calibration.intercepts.iter_mut().zip(KNOTS) {
-        *intercept += shifts[Phase::after(idle, session_gap) as usize] as f32;
-    }
-    calibration
 }

@@ -6,7 +6,7 @@ mod tune;
 
 use self::tune::{Tuned, Tuner};
 use super::Refusal;
-use super::calibrate::{calibrated_quality, calibration, quality, score};
+use super::calibrate::{calibrated_quality, calibration, levelled, quality, score};
 use super::moments::{Moment, converters, weigh_by_people};
 use super::split::Split;
 use super::train::{Fitted, Run, Task};
@@ -60,10 +60,10 @@ pub(super) fn session_logistic<'a>(
     let mut scored = score(study, moments.clone(), &scorer(run, task, trial), 0);
     let quality = calibrated_quality(&scored, split);
     scored.retain(|(moment, _)| quality.is_none() || split.is_later(moment));
-    Ok(Fitted {
-        predictor: Predictor::Linear(refitted),
-        goals: vec![(Some(calibration(&scored)), quality)],
-    })
+    let lines = calibration(&scored);
+    let everyone = score(study, moments.clone(), &scorer(run, task, refitted.clone()), 0);
+    let served = levelled(lines, &everyone, study.settings().session_gap.0);
+    Ok(Fitted { predictor: Predictor::Linear(refitted), goals: vec![(Some(served), quality)] })
 }
 
 fn definition(run: &Run<'_>, recipe: Recipe, vocabulary: Vocabulary) -> Definition {
