@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use jiff::{Timestamp, fmt::temporal::DateTimeParser};
+use jiff::{Timestamp, civil::DateTime, fmt::temporal::DateTimeParser, tz::Offset};
 use serde::{Deserialize, Serialize};
 
 /// Unix time, or a length of time.
@@ -18,7 +18,9 @@ pub const LATEST: Millis = (1 << 42) - 1;
 /// Reads RFC 3339, or Unix seconds, milliseconds or microseconds. Rounds down.
 pub fn parse_time(text: &str) -> Option<Millis> {
     let text = text.trim_ascii();
-    let time = if text.as_bytes().get(4) == Some(&b'-') {
+    let time = if let Some(time) = parse_plain_utc(text.as_bytes()) {
+        time
+    } else if text.as_bytes().get(4) == Some(&b'-') {
         let instant = DateTimeParser::new().parse_timestamp(text).ok()?;
         let fraction = Millis::from(instant.subsec_nanosecond()).div_euclid(1_000_000);
         instant.as_second() * SECOND + fraction
@@ -26,6 +28,30 @@ pub fn parse_time(text: &str) -> Option<Millis> {
         parse_unix(text)?
     };
     (0..=LATEST).contains(&time).then_some(time)
+}
+
+/// `2027-01-02T03:04:05Z`, perhaps with milliseconds: what nearly every sender writes. The general
+/// parser would take a sixth of the time that reading an event does.
+fn parse_plain_utc(text: &[u8]) -> Option<Millis> {
+    let (fields, rest) = text.split_first_chunk::<19>()?;
+    let number = |digits: &[u8]| {
+        let add = |sum: i16, digit: &u8| {
+            digit.is_ascii_digit().then(|| sum * 10 + i16::from(digit - b'0'))
+        };
+        digits.iter().try_fold(0, add)
+    };
+    let millis = match rest {
+        b"Z" => 0,
+        [b'.', digits @ .., b'Z'] if digits.len() == 3 => number(digits)?,
+        _ => return None,
+    };
+    if [4, 7, 10, 13, 16].map(|at| fields[at]) != *b"--T::" {
+        return None;
+    }
+    let pair = |at: usize| number(&fields[at..at + 2]).map(|pair| pair as i8);
+    let (year, month, day) = (number(&fields[..4])?, pair(5)?, pair(8)?);
+    let civil = DateTime::new(year, month, day, pair(11)?, pair(14)?, pair(17)?, 0).ok()?;
+    Some(Offset::UTC.to_timestamp(civil).ok()?.as_second() * SECOND + Millis::from(millis))
 }
 
 /// The unit follows from the size: each is unambiguous from 1973 on.

@@ -108,6 +108,10 @@ impl Shards {
         let hash = self.hash(id.as_bytes());
         let mut table = self.table(hash).write();
         let allocated = table.allocation_size();
+        if table.len() == table.capacity() && table.find(hash, |_| true).is_none() {
+            // The table is about to grow, which hashes every id again.
+            touch(table.iter());
+        }
         let entry = table.entry(
             hash,
             |record| record.id_bytes() == id.as_bytes(),

@@ -1,7 +1,7 @@
 use kehai::domain::{
     page::{page_of, parsed_page, url_of},
     pattern::Patterns,
-    time::{Span, parse_time},
+    time::{LATEST, Span, format_time, parse_time},
 };
 use rand::{Rng, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
@@ -96,4 +96,16 @@ fn times_are_kept_to_the_millisecond_rounded_down() {
     }
     assert_eq!("1.5d".parse::<Span>().unwrap().to_string(), "36h");
     assert!(["7", "0d", "-1h", "NaNs"].iter().all(|text| text.parse::<Span>().is_err()));
+}
+
+#[test]
+fn the_shortcut_for_utc_times_agrees_with_the_parser() {
+    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    for _ in 0..20_000 {
+        let mut text = format_time(rng.random_range(0..=LATEST)).into_bytes();
+        let damaged = rng.random_range(0..23);
+        text[damaged] = *b"0123456789:-T x".choose(&mut rng).unwrap();
+        let text = String::from_utf8(text).unwrap();
+        assert_eq!(parse_time(&text), parse_time(&text.replace('Z', "z")), "{text}");
+    }
 }
