@@ -90,7 +90,8 @@ fn access_log(row: &Row) -> String {
         .strftime("%d/%b/%Y:%H:%M:%S +0000");
     let path =
         row.url.as_deref().map_or("/thanks", |url| url.trim_start_matches("https://shop.example"));
-    let browser =
-        format!("Mozilla/5.0 (X11; Linux x86_64) Gecko/20100101 Firefox/140.0 {}", &row.user[..8]);
+    // In decimal, since hex can spell a word that marks a crawler.
+    let build = u32::from_str_radix(&row.user[..8], 16).unwrap_or_default();
+    let browser = format!("Mozilla/5.0 (X11; Linux x86_64) Gecko/20100101 Firefox/140.0.{build}");
     format!(r#"192.0.2.1 - - [{time}] "GET {path} HTTP/1.1" 200 5120 "-" "{browser}""#)
 }
