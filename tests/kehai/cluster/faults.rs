@@ -107,7 +107,9 @@ fn a_full_node_applies_erasures_and_later_the_events_that_waited() {
     eventually("it lags", || small.metric("kehai_kafka_lag_messages") > Some(0.0));
 
     large.push(view("cookie", NOW - HOUR, "/a"));
-    large.push(json!({"user_id": "early", "anonymous_id": "cookie", "url": "/a"}));
+    let mut login = view("early", NOW - HOUR, "/b");
+    login["anonymous_id"] = "cookie".into();
+    large.push(login);
     assert_eq!(small.request("DELETE", "/users/early", &[], ()).status, 204);
     eventually("the linked id is erased", || large.status("cookie") == "unknown_user");
     assert_eq!([small.status("early"), small.status("late")], ["unknown_user"; 2]);
