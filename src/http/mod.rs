@@ -61,13 +61,13 @@ impl App {
     fn new(service: Arc<Service>) -> Result<Self, ThreadPoolBuildError> {
         let timeout = service.catalog().config.server.body_timeout;
         Ok(Self {
-            ingest_workers: Workers::new("ingest", Priority::Bulk)?,
+            ingest_workers: Workers::new("ingest", Priority::Ingest)?,
             ingest_budget: Budget::new(service.max_memory, timeout),
             batch_workers: Workers::new("batch", Priority::Scoring)?,
             query_budget: Budget::new(service.max_memory, timeout),
             model_workers: Workers::new("model", Priority::Scoring)?,
             bid_budget: Budget::new(service.max_memory, timeout),
-            census_workers: Workers::new("census", Priority::Bulk)?,
+            census_workers: Workers::new("census", Priority::Ingest)?,
             exports: Arc::new(Semaphore::new(EXPORTS_AT_ONCE)),
             service,
         })

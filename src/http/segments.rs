@@ -131,7 +131,7 @@ pub async fn members(
     let (chunks, mut received) = mpsc::channel(2);
     let export = move || {
         let _permit = permit;
-        lower_priority(Priority::Bulk);
+        lower_priority(Priority::Ingest);
         let send = |chunk| chunks.blocking_send(io::Result::Ok(chunk)).map_err(io::Error::other);
         // When a shard is lost midway, the error breaks the body off, so that it cannot pass for whole.
         write_members(&service, &catalog, &id, at, send)

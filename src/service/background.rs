@@ -3,17 +3,14 @@
 use std::{
     io,
     sync::{
-        Arc, Once,
+        Arc,
         mpsc::{self, RecvTimeoutError, Sender},
     },
     thread,
     time::Duration,
 };
 
-use super::{
-    Service,
-    workers::{Priority, lower_priority},
-};
+use super::Service;
 
 /// Dropping it stops the jobs. It does not wait for one that is running: each is safe to cut off.
 pub struct Background {
@@ -39,8 +36,8 @@ impl Background {
         {
             background.every(name, pause, job)?;
         }
-        background.every("audit", Duration::from_secs(5), in_bulk(Service::audit_if_due))?;
-        background.every("retrain", Duration::from_secs(1), in_bulk(Service::retrain_if_due))?;
+        background.every("audit", Duration::from_secs(5), Service::audit_if_due)?;
+        background.every("retrain", Duration::from_secs(1), Service::retrain_if_due)?;
         Ok(background)
     }
 
@@ -58,15 +55,5 @@ impl Background {
         })?;
         self.stops.push(stop);
         Ok(())
-    }
-}
-
-/// For a job that only reads the store. A scan that edits it must not be kept waiting, because
-/// scores wait for its locks.
-fn in_bulk(job: fn(&Service)) -> impl FnMut(&Service) {
-    let lowered = Once::new();
-    move |service| {
-        lowered.call_once(|| lower_priority(Priority::Bulk));
-        job(service);
     }
 }

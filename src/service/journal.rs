@@ -7,7 +7,6 @@ use super::{
     cluster::Cluster,
     metrics::Metrics,
     store::{Applied, Store},
-    workers::{Priority, lower_priority},
 };
 use crate::{
     config::Config,
@@ -30,9 +29,7 @@ impl Journal {
             return Ok(Self::Kafka(Cluster::open(kafka, &config.store, store, metrics)?.into()));
         }
         let snapshot_every = config.store.snapshot_every.duration();
-        let prepare_snapshotter = || lower_priority(Priority::Bulk);
-        let options =
-            storage::Options { snapshot_every, prepare_snapshotter, ..Default::default() };
+        let options = storage::Options { snapshot_every, ..Default::default() };
         Ok(Self::Local(storage::Journal::open(&config.store.data_dir, store, options)?))
     }
 

@@ -8,8 +8,8 @@ use tokio::sync::oneshot;
 pub enum Priority {
     /// A bidder is waiting.
     Scoring = 3,
-    /// Ingest, and scans of the store. Under overload this falls behind first.
-    Bulk = 8,
+    /// Under overload this falls behind first, and is shed.
+    Ingest = 8,
     Idle = 19,
 }
 

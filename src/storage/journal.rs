@@ -25,17 +25,11 @@ pub struct Options {
     pub snapshot_every: Duration,
     /// A log up to this size never causes a snapshot by its size.
     pub min_log_bytes: u64,
-    /// Runs first on the thread that takes snapshots in the background.
-    pub prepare_snapshotter: fn(),
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self {
-            snapshot_every: Duration::from_secs(3600),
-            min_log_bytes: 64 << 20,
-            prepare_snapshotter: || {},
-        }
+        Self { snapshot_every: Duration::from_secs(3600), min_log_bytes: 64 << 20 }
     }
 }
 
@@ -115,10 +109,7 @@ impl<S: State> Journal<S> {
         }
         let writer_wake = wake.clone();
         let writer = spawn("log", &shared, move |it| writer::run(it, &commits, &writer_wake))?;
-        let snapshotter = spawn("snapshot", &shared, move |it| {
-            (it.options.prepare_snapshotter)();
-            snapshotter::run(it, &wakes)
-        })?;
+        let snapshotter = spawn("snapshot", &shared, move |it| snapshotter::run(it, &wakes))?;
         let running = Running { writer, snapshotter, wake, lock };
         Ok(Self { shared, queue: RwLock::new(Some(queue)), running: Mutex::new(Some(running)) })
     }

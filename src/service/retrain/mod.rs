@@ -138,7 +138,7 @@ impl Service {
                     "training needs {LEAST_BYTES} free under max_memory; raise store.max_memory"
                 )
             })?;
-        // Copied before the priority drops further, since a thread that is seldom run must hold no store lock.
+        // Copied at normal priority, since a thread that is seldom run must hold no store lock.
         let dataset = allowance.copy(self, &site.reader).map_err(|cause| cause.to_string())?;
         let pool = ThreadPoolBuilder::new()
             .num_threads(1)
