@@ -3,19 +3,22 @@
 //!
 //!     taskset -c 0 cargo bench --bench input
 
-use std::{hint::black_box, sync::Arc, time::Instant};
+use std::hint::black_box;
+use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use axum::{body::Body, http::Request};
+use axum::body::Body;
+use axum::http::Request;
 use http_body_util::BodyExt;
 use hyper::service::Service as _;
-use kehai::{
-    config::Config,
-    domain::time::{DAY, SECOND, format_time, parse_time},
-    http::Front,
-    input::{files, json::read_events},
-    service::{Service, clock::Clock},
-};
+use kehai::config::Config;
+use kehai::domain::time::{DAY, SECOND, format_time, parse_time};
+use kehai::http::Front;
+use kehai::input::files;
+use kehai::input::json::read_events;
+use kehai::service::Service;
+use kehai::service::clock::Clock;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};

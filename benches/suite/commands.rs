@@ -1,16 +1,16 @@
 //! Each command and each file format, on one core, by the wall clock.
 
-use std::{ffi::OsStr, fs, time::Instant};
+use std::ffi::OsStr;
+use std::fs;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use crate::{
-    data::{Bench, Row, array, csv, gzip, kehai, rows},
-    process::ONE_CORE,
-    server::{NO_RETRAINING, Server},
-    table,
-};
+use crate::data::{Bench, Row, array, csv, gzip, kehai, rows};
+use crate::process::ONE_CORE;
+use crate::server::{NO_RETRAINING, Server};
+use crate::table;
 
 /// Seconds taken by a command whose output must hold `words`.
 fn timed(arguments: &[&dyn AsRef<OsStr>], words: &str) -> Result<f64> {

@@ -1,27 +1,19 @@
 //! The simulated users, and the model that scores them.
 
-use std::{
-    fs,
-    ops::Range,
-    path::{Path, PathBuf},
-};
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use kehai::{
-    domain::{
-        simulation::Shop,
-        time::{DAY, Millis, format_time},
-    },
-    service::clock::Clock,
-};
+use kehai::domain::simulation::Shop;
+use kehai::domain::time::{DAY, Millis, format_time};
+use kehai::service::clock::Clock;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tempfile::TempDir;
 
-use crate::{
-    process::{TWO_CORES, on_cores},
-    wire,
-};
+use crate::process::{TWO_CORES, on_cores};
+use crate::wire;
 
 pub const KEHAI: &str = env!("CARGO_BIN_EXE_kehai");
 pub const BATCH: usize = 1000;

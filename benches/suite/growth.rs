@@ -3,14 +3,13 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use kehai::domain::{simulation::Shop, time::SECOND};
+use kehai::domain::simulation::Shop;
+use kehai::domain::time::SECOND;
 
-use crate::{
-    data::{BATCH, Bench, Row, array, batch_requests, rows},
-    process::{ONE_CORE, TWO_CORES},
-    server::{NO_RETRAINING, NONE_REJECTED, SCORED, Server},
-    table, wire,
-};
+use crate::data::{BATCH, Bench, Row, array, batch_requests, rows};
+use crate::process::{ONE_CORE, TWO_CORES};
+use crate::server::{NO_RETRAINING, NONE_REJECTED, SCORED, Server};
+use crate::{table, wire};
 
 const USERS: u64 = 20_000;
 

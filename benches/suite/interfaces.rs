@@ -5,13 +5,11 @@ use std::time::Instant;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::{
-    data::{BATCH, Bench, Row, array, events_request, gzip, rows, score_requests},
-    process::ONE_CORE,
-    server::{NO_RETRAINING, NONE_REJECTED, SCORED, Server},
-    table,
-    wire::{self, get, post},
-};
+use crate::data::{BATCH, Bench, Row, array, events_request, gzip, rows, score_requests};
+use crate::process::ONE_CORE;
+use crate::server::{NO_RETRAINING, NONE_REJECTED, SCORED, Server};
+use crate::table;
+use crate::wire::{self, get, post};
 
 pub fn run(bench: &Bench) -> Result<()> {
     let server = Server::start(bench, ONE_CORE, NO_RETRAINING)?;

@@ -2,12 +2,10 @@
 
 use anyhow::{Result, ensure};
 
-use crate::{
-    data::{BATCH, Bench, Row, array, events_request, gzip, kehai, rows, score_requests},
-    process::{ONE_CORE, TWO_CORES},
-    server::{NO_RETRAINING, NONE_REJECTED, SCORED, Server, copy_models},
-    table, wire,
-};
+use crate::data::{BATCH, Bench, Row, array, events_request, gzip, kehai, rows, score_requests};
+use crate::process::{ONE_CORE, TWO_CORES};
+use crate::server::{NO_RETRAINING, NONE_REJECTED, SCORED, Server, copy_models};
+use crate::{table, wire};
 
 const MIB: f64 = (1 << 20) as f64;
 

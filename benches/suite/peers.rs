@@ -1,24 +1,21 @@
 //! kehai beside Redis (sorted sets, a Lua scorer, a sync for every write) and nginx (a fixed reply).
 
-use std::{
-    collections::HashMap,
-    fs,
-    net::TcpListener,
-    process::Stdio,
-    thread::sleep,
-    time::{Duration, Instant},
-};
+use std::collections::HashMap;
+use std::fs;
+use std::net::TcpListener;
+use std::process::Stdio;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use kehai::domain::{page::depth_of, time::SECOND};
+use kehai::domain::page::depth_of;
+use kehai::domain::time::SECOND;
 
-use crate::{
-    data::{BATCH, Bench, Row, score_requests},
-    process::{ONE_CORE, Process, on_cores},
-    server::{NO_RETRAINING, SCORED, Server},
-    table,
-    wire::{self, CONNECTIONS, Connection, redis_command},
-};
+use crate::data::{BATCH, Bench, Row, score_requests};
+use crate::process::{ONE_CORE, Process, on_cores};
+use crate::server::{NO_RETRAINING, SCORED, Server};
+use crate::table;
+use crate::wire::{self, CONNECTIONS, Connection, redis_command};
 
 const ROUNDS: u64 = 7;
 

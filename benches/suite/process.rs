@@ -1,15 +1,11 @@
 //! Child processes on chosen cores, and what Linux says they use.
 
-use std::{
-    fs,
-    process::{Child, Command},
-};
+use std::fs;
+use std::process::{Child, Command};
 
 use anyhow::{Context, Result};
-use rustix::{
-    process::{Pid, Signal, kill_process},
-    thread::{CpuSet, sched_setaffinity},
-};
+use rustix::process::{Pid, Signal, kill_process};
+use rustix::thread::{CpuSet, sched_setaffinity};
 
 pub const CLIENT_CORE: usize = 1;
 pub const ONE_CORE: &str = "0";

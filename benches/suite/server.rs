@@ -1,20 +1,16 @@
 //! A kehai server for one measurement.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader},
-    path::Path,
-    process::{Command, Stdio},
-};
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use crate::{
-    data::{BATCH, Bench, KEHAI, Row, batch_requests, events_request},
-    process::{Process, on_cores},
-    wire::{self, Connection},
-};
+use crate::data::{BATCH, Bench, KEHAI, Row, batch_requests, events_request};
+use crate::process::{Process, on_cores};
+use crate::wire::{self, Connection};
 
 pub const SCORED: &str = r#""status":"ok""#;
 pub const NONE_REJECTED: &str = r#""rejected":[]"#;

@@ -1,25 +1,22 @@
 //! Latency at a fixed arrival rate, counted from when each request was due to be sent.
 
-use std::{
-    collections::VecDeque,
-    io::{ErrorKind, Read, Write},
-    net::{Ipv4Addr, TcpStream},
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
-    thread::{self, sleep},
-    time::{Duration, Instant},
-};
+use std::collections::VecDeque;
+use std::io::{ErrorKind, Read, Write};
+use std::net::{Ipv4Addr, TcpStream};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread::{self, sleep};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 use kehai::service::workers::{Priority, lower_priority};
 use memchr::memmem;
 
-use crate::{
-    data::{BATCH, Bench, events_request, kehai, rows, score_requests},
-    process::{ONE_CORE, TWO_CORES, on_cores},
-    server::{NO_RETRAINING, NONE_REJECTED, SCORED, Server, copy_models, listening},
-    table,
-    wire::{self, CONNECTIONS, Connection},
-};
+use crate::data::{BATCH, Bench, events_request, kehai, rows, score_requests};
+use crate::process::{ONE_CORE, TWO_CORES, on_cores};
+use crate::server::{NO_RETRAINING, NONE_REJECTED, SCORED, Server, copy_models, listening};
+use crate::table;
+use crate::wire::{self, CONNECTIONS, Connection};
 
 const SCORES_PER_SECOND: u32 = 20_000;
 const EVENTS_PER_SECOND: u32 = 50_000;

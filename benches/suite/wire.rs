@@ -1,9 +1,7 @@
 //! A load generator for HTTP and Redis that checks every reply: a miss is a 200 too.
 
-use std::{
-    io::{BufRead, BufReader, Read, Write},
-    net::{Ipv4Addr, TcpStream},
-};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{Ipv4Addr, TcpStream};
 
 use anyhow::{Result, ensure};
 use memchr::memmem;

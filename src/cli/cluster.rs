@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use crate::{config::Config, service::cluster::moving};
+use crate::config::Config;
+use crate::service::cluster::moving;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,26 +1,21 @@
 //! `kehai evaluate`.
 
 use std::collections::BTreeSet;
-use std::{
-    fs::{self, File},
-    io::{self, BufWriter, Write},
-    num::NonZeroUsize,
-    path::{Path, PathBuf},
-};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use jiff::civil::Date;
 
 use super::training::{Prepared, Training, kinds, with_bar};
-use crate::{
-    config::Config,
-    domain::time::Span,
-    learn::{
-        Options, Wanted,
-        backtest::{Backtest, Request, results::Protocol},
-    },
-    report::{self, Evaluation},
-};
+use crate::config::Config;
+use crate::domain::time::Span;
+use crate::learn::backtest::results::Protocol;
+use crate::learn::backtest::{Backtest, Request};
+use crate::learn::{Options, Wanted};
+use crate::report::{self, Evaluation};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,21 +1,15 @@
 //! `kehai export`: a service's events, as a log that every command reads.
 
-use std::{
-    io::{self, BufWriter, Write},
-    path::PathBuf,
-};
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
 
-use crate::{
-    config::Config,
-    domain::{
-        event::{Event, What},
-        page::url_of,
-        time::format_time,
-    },
-    input::sheet::write_row,
-    service::store::Store,
-    storage,
-};
+use crate::config::Config;
+use crate::domain::event::{Event, What};
+use crate::domain::page::url_of;
+use crate::domain::time::format_time;
+use crate::input::sheet::write_row;
+use crate::service::store::Store;
+use crate::storage;
 
 const COLUMNS: [&str; 9] =
     ["user_id", "timestamp", "url", "event", "site", "goal", "order_id", "anonymous_id", "topic"];

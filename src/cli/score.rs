@@ -1,22 +1,21 @@
 //! `kehai score`: offline scores, from the code that serves.
 
-use std::{
-    io::{self, BufWriter, Write},
-    path::PathBuf,
-    sync::Arc,
-};
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::ensure;
 use rayon::prelude::*;
 
 use super::source::Source;
-use crate::{
-    config::Config,
-    domain::time::{Millis, format_time, parse_time},
-    input::{queries, sheet::write_row},
-    service::{catalog::Catalog, scoring::Query, store::Store},
-    storage::models::ModelDir,
-};
+use crate::config::Config;
+use crate::domain::time::{Millis, format_time, parse_time};
+use crate::input::queries;
+use crate::input::sheet::write_row;
+use crate::service::catalog::Catalog;
+use crate::service::scoring::Query;
+use crate::service::store::Store;
+use crate::storage::models::ModelDir;
 
 const COLUMNS: [&str; 7] =
     ["user_id", "at", "site", "goal", "probability", "percentile", "segments"];

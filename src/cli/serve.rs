@@ -1,20 +1,20 @@
 //! `kehai serve`.
 
-use std::{net::SocketAddr, path::PathBuf, sync::Arc};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Context;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::{
-    runtime::{Builder, Runtime},
-    signal::unix::{Signal, SignalKind, signal},
-};
+use tokio::runtime::{Builder, Runtime};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::load_config;
-use crate::{
-    config::Config,
-    http::{Front, server},
-    service::{Service, background::Background, clock::Clock},
-};
+use crate::config::Config;
+use crate::http::{Front, server};
+use crate::service::Service;
+use crate::service::background::Background;
+use crate::service::clock::Clock;
 
 #[derive(clap::Args)]
 pub struct Args {

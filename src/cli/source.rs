@@ -5,13 +5,12 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::{
-    config::Config,
-    domain::names::Symbol,
-    input::files::{self, FileOptions, Summary},
-    service::{import::Import, store::Store},
-    storage,
-};
+use crate::config::Config;
+use crate::domain::names::Symbol;
+use crate::input::files::{self, FileOptions, Summary};
+use crate::service::import::Import;
+use crate::service::store::Store;
+use crate::storage;
 
 #[derive(clap::Args)]
 pub struct Source {

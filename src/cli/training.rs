@@ -5,17 +5,13 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::source::Source;
-use crate::{
-    config::Config,
-    domain::{
-        dataset::Dataset,
-        pattern::Patterns,
-        time::{DAY, Span},
-    },
-    learn::{Options, Wanted},
-    report::InputCheck,
-    service::import::datasets,
-};
+use crate::config::Config;
+use crate::domain::dataset::Dataset;
+use crate::domain::pattern::Patterns;
+use crate::domain::time::{DAY, Span};
+use crate::learn::{Options, Wanted};
+use crate::report::InputCheck;
+use crate::service::import::datasets;
 
 const PROGRESS_STEPS: f64 = 1000.0;
 

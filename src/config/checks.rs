@@ -1,13 +1,11 @@
 //! Settings that parse, but cannot mean what their author wanted.
 
 use super::{Config, ConfigError, bad_setting};
-use crate::domain::{
-    limits::LONG_RETENTION_MILLIS,
-    pattern::Patterns,
-    segment::Segment,
-    site::{Settings, Site},
-    time::{DAY, HOUR},
-};
+use crate::domain::limits::LONG_RETENTION_MILLIS;
+use crate::domain::pattern::Patterns;
+use crate::domain::segment::Segment;
+use crate::domain::site::{Settings, Site};
+use crate::domain::time::{DAY, HOUR};
 
 /// The setting's key within its table, and what is wrong with it.
 type Checked = Result<(), (&'static str, String)>;

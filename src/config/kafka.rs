@@ -1,12 +1,15 @@
 //! `[kafka]`: the topic that replaces the local log, and this node's place among the others.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
+use std::fmt;
 
 use hyper::http::uri::Authority;
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 use toml::Value;
 
-use super::{ConfigError, Key, bad_setting, keys::key_list};
+use super::keys::key_list;
+use super::{ConfigError, Key, bad_setting};
 use crate::domain::time::{SECOND, Span};
 
 const MOST_PARTITIONS: usize = 4096;

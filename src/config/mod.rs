@@ -5,25 +5,20 @@ mod environment;
 mod kafka;
 mod keys;
 
-use std::{
-    collections::BTreeMap,
-    net::{Ipv4Addr, SocketAddr},
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-pub use self::{
-    kafka::KafkaConfig,
-    keys::{Key, Keys},
-};
-use crate::domain::{
-    bidding::Bidding,
-    site::{Settings, Site, Sites},
-    time::{HOUR, SECOND, Span},
-};
+pub use self::kafka::KafkaConfig;
+pub use self::keys::{Key, Keys};
+use crate::domain::bidding::Bidding;
+use crate::domain::site::{Settings, Site, Sites};
+use crate::domain::time::{HOUR, SECOND, Span};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -2,14 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::{
-    event::{Event, RawEvent, Reason, Rejection, What, excerpt},
-    limits,
-    page::page_of,
-    site::{DEFAULT_GOAL, Site, Sites},
-    stable_hash,
-    time::{LATEST, Millis, Span, format_time},
-};
+use super::event::{Event, RawEvent, Reason, Rejection, What, excerpt};
+use super::page::page_of;
+use super::site::{DEFAULT_GOAL, Site, Sites};
+use super::time::{LATEST, Millis, Span, format_time};
+use super::{limits, stable_hash};
 
 pub const VIEW_NAMES: [&str; 3] = ["pageview", "page_view", "page"];
 pub const CONVERSION_NAMES: [&str; 3] = ["conversion", "purchase", "order completed"];

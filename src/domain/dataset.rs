@@ -4,15 +4,13 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{
-    history::{History, OwnedHistory, until},
-    limits::LINKED_IDS_READ,
-    names::{Hold, Names},
-    pattern::{BadPattern, Patterns},
-    site::Site,
-    time::Millis,
-    timeline::{Timeline, TimelineReader},
-};
+use super::history::{History, OwnedHistory, until};
+use super::limits::LINKED_IDS_READ;
+use super::names::{Hold, Names};
+use super::pattern::{BadPattern, Patterns};
+use super::site::Site;
+use super::time::Millis;
+use super::timeline::{Timeline, TimelineReader};
 
 pub struct Dataset {
     /// Sorted by key, so that nothing depends on the order of arrival.

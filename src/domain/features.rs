@@ -2,12 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    history::{Entry, after},
-    names::{Names, Symbol},
-    time::{MINUTE, Millis, days},
-    timeline::Timeline,
-};
+use super::history::{Entry, after};
+use super::names::{Names, Symbol};
+use super::time::{MINUTE, Millis, days};
+use super::timeline::Timeline;
 
 /// The views within the look-back of the last one and after the goal's last conversion.
 /// Each feature is worked out on request, so that scoring allocates nothing.

@@ -2,10 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{
-    names::{SYMBOL_BITS, Symbol},
-    time::Millis,
-};
+use super::names::{SYMBOL_BITS, Symbol};
+use super::time::Millis;
 
 /// A time and what happened then: a page, an action, a topic or a goal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]

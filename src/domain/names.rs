@@ -5,26 +5,21 @@
 //! - A sweep frees the names that no history holds. Their symbols rest until the next sweep before
 //!   they are used again, which outlasts any request. Longer readers take a [`Hold`].
 
-use std::{
-    cmp::Ordering,
-    hash::BuildHasher,
-    hint::black_box,
-    sync::{
-        Arc, Weak,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
-};
+use std::cmp::Ordering;
+use std::hash::BuildHasher;
+use std::hint::black_box;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use parking_lot::{Mutex, RwLock};
 use smallvec::SmallVec;
 
-use super::{
-    memo::{Cells, Memo},
-    page::depth_of,
-    site::DEFAULT_GOAL,
-};
+use super::memo::{Cells, Memo};
+use super::page::depth_of;
+use super::site::DEFAULT_GOAL;
 
 pub const SYMBOL_BITS: u32 = 22;
 const CHUNK_NAMES: usize = 1 << 15;

@@ -3,7 +3,8 @@
 //! The path is percent-decoded, apart from what would change its meaning, so that a raw path and
 //! its encoded form are one page.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use percent_encoding::{percent_decode_str, percent_encode_byte};
 use url::{ParseError, Position, Url};

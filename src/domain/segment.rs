@@ -2,17 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    admit::action_name,
-    history::after,
-    memo::Memo,
-    names::{Names, Symbol},
-    pattern::Patterns,
-    site::Site,
-    stable_hash,
-    time::{Millis, Span},
-    timeline::Timeline,
-};
+use super::admit::action_name;
+use super::history::after;
+use super::memo::Memo;
+use super::names::{Names, Symbol};
+use super::pattern::Patterns;
+use super::site::Site;
+use super::stable_hash;
+use super::time::{Millis, Span};
+use super::timeline::Timeline;
 
 /// A segment's conditions. All that are set must hold.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]

@@ -7,10 +7,8 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Distribution, Exp1};
 
-use super::{
-    event::RawEvent,
-    time::{DAY, HOUR, Millis, SECOND},
-};
+use super::event::RawEvent;
+use super::time::{DAY, HOUR, Millis, SECOND};
 
 const ORIGIN: &str = "https://shop.example";
 const CATEGORIES: u64 = 40;

@@ -1,14 +1,13 @@
 //! A site and the settings that decide how its events are read.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{
-    pattern::Patterns,
-    segment::Segment,
-    time::{DAY, MINUTE, Span},
-};
+use super::pattern::Patterns;
+use super::segment::Segment;
+use super::time::{DAY, MINUTE, Span};
 
 pub const DEFAULT_SITE: &str = "default";
 pub const DEFAULT_GOAL: &str = "conversion";

@@ -1,8 +1,12 @@
 //! Instants and spans, in milliseconds.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
-use jiff::{Timestamp, civil::DateTime, fmt::temporal::DateTimeParser, tz::Offset};
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
 /// Unix time, or a length of time.

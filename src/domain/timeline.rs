@@ -3,19 +3,18 @@
 //! Expiry, links, `conversion_urls` and `ignore_urls` all apply here, when reading. Serving,
 //! offline scoring and training share this code, so they cannot drift apart.
 
-use std::{borrow::Cow, sync::Arc};
+use std::borrow::Cow;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{
-    history::{Conversion, Entry, History, after, until},
-    limits::LONG_RETENTION_MILLIS,
-    memo::Memo,
-    names::{NameTable, Names, Symbol},
-    pattern::Patterns,
-    site::Site,
-    time::{DAY, LATEST, Millis},
-};
+use super::history::{Conversion, Entry, History, after, until};
+use super::limits::LONG_RETENTION_MILLIS;
+use super::memo::Memo;
+use super::names::{NameTable, Names, Symbol};
+use super::pattern::Patterns;
+use super::site::Site;
+use super::time::{DAY, LATEST, Millis};
 
 /// Each list is sorted by time and then by name, and holds nothing later than `at`.
 #[derive(Clone, Debug, Default)]

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{App, body::Received, error::ApiError};
-use crate::{
-    domain::time::Millis,
-    service::{Service, access::Caller, store::Store},
-};
+use super::App;
+use super::body::Received;
+use super::error::ApiError;
+use crate::domain::time::Millis;
+use crate::service::Service;
+use crate::service::access::Caller;
+use crate::service::store::Store;
 
 /// Whom a body asks about, and as of when.
 pub type Ids = Vec<(String, Millis)>;

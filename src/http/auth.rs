@@ -5,10 +5,8 @@ use std::net::IpAddr;
 use axum::http::{HeaderMap, HeaderName, header};
 
 use super::error::ApiError;
-use crate::service::{
-    access::{Caller, Role},
-    catalog::Catalog,
-};
+use crate::service::access::{Caller, Role};
+use crate::service::catalog::Catalog;
 
 pub fn caller(catalog: &Catalog, headers: &HeaderMap, role: Role) -> Result<Caller, ApiError> {
     Ok(catalog.access.admit(credentials(headers, "Bearer"), role)?)

@@ -1,22 +1,20 @@
 //! Bodies in and out. Those coming in are bounded in size, in time, and in total.
 
-use std::{borrow::Cow, sync::Arc};
+use std::borrow::Cow;
+use std::sync::Arc;
 
-use axum::{
-    body::{Body, HttpBody},
-    http::{HeaderValue, header},
-    response::Response,
-};
+use axum::body::{Body, HttpBody};
+use axum::http::{HeaderValue, header};
+use axum::response::Response;
 use http_body_util::BodyExt;
 use serde::Serialize;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::error::ApiError;
-use crate::{
-    domain::{limits::BODY_BYTES, time::Span},
-    input::gzip,
-    service::workers::Workers,
-};
+use crate::domain::limits::BODY_BYTES;
+use crate::domain::time::Span;
+use crate::input::gzip;
+use crate::service::workers::Workers;
 
 /// A plain body up to this size takes less time to handle than to hand to another thread.
 const INLINE_BYTES: usize = 4 << 10;

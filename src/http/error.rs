@@ -1,17 +1,16 @@
 //! Every way that a request can fail, and the status of each.
 
-use axum::{
-    http::{HeaderValue, StatusCode, header},
-    response::{IntoResponse, Response},
-};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::body::json;
-use crate::{
-    input::json::BodyError,
-    service::{access::Denied, cluster::Unavailable, ingest::IngestError, workers::Panicked},
-};
+use crate::input::json::BodyError;
+use crate::service::access::Denied;
+use crate::service::cluster::Unavailable;
+use crate::service::ingest::IngestError;
+use crate::service::workers::Panicked;
 
 /// Each message names the cause and the remedy.
 #[derive(Debug, thiserror::Error)]

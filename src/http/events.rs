@@ -1,16 +1,18 @@
 //! `POST /events`.
 
-use axum::{body::Body, extract::State, http::HeaderMap, response::Response};
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::Response;
 
-use super::{App, AppState, auth, body::json, error::ApiError, openapi::inputs::Events};
-use crate::{
-    input::json::read_events,
-    service::{
-        Service,
-        access::Role,
-        ingest::{Intake, Receipt},
-    },
-};
+use super::body::json;
+use super::error::ApiError;
+use super::openapi::inputs::Events;
+use super::{App, AppState, auth};
+use crate::input::json::read_events;
+use crate::service::Service;
+use crate::service::access::Role;
+use crate::service::ingest::{Intake, Receipt};
 
 /// Send events
 ///

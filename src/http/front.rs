@@ -1,32 +1,25 @@
 //! What every request meets first. `GET /score` is answered here, ahead of the router, whose
 //! matching, extractors and boxed futures would cost more than the score itself.
 
-use std::{
-    convert::Infallible,
-    future::{Ready, ready},
-    sync::Arc,
-    time::Instant,
-};
+use std::convert::Infallible;
+use std::future::{Ready, ready};
+use std::sync::Arc;
+use std::time::Instant;
 
-use axum::{
-    Router,
-    body::Body,
-    extract::{MatchedPath, Request, State},
-    http::Method,
-    middleware::Next,
-    response::{IntoResponse, Response},
-};
+use axum::Router;
+use axum::body::Body;
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::Method;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
 use futures_util::future::{BoxFuture, Either};
 use prometheus::Histogram;
 use rayon::ThreadPoolBuildError;
 use tower::ServiceExt;
 
-use super::{
-    App, AppState, auth,
-    error::ErrorCode,
-    linger::{Lingering, RequestBody},
-    router, score,
-};
+use super::error::ErrorCode;
+use super::linger::{Lingering, RequestBody};
+use super::{App, AppState, auth, router, score};
 use crate::service::Service;
 
 const NO_ROUTE: &str = "other";

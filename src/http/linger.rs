@@ -3,16 +3,15 @@
 //! Most clients read no answer until they have written their whole body. Closing on them would
 //! turn a 401, 413 or 429 into a broken pipe, which names no cause and is retried blindly.
 
-use std::{
-    pin::Pin,
-    task::{Context, Poll, ready},
-    time::Duration,
-};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use axum::body::{Bytes, HttpBody};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::{Frame, SizeHint};
-use tokio::{runtime::Handle, time::timeout};
+use tokio::runtime::Handle;
+use tokio::time::timeout;
 
 use crate::domain::limits::BODY_BYTES;
 

@@ -23,19 +23,16 @@ mod users;
 
 use std::sync::Arc;
 
-use axum::{
-    Router, middleware,
-    routing::{get, post},
-};
+use axum::routing::{get, post};
+use axum::{Router, middleware};
 use rayon::ThreadPoolBuildError;
 use tokio::sync::Semaphore;
 
+use self::body::Budget;
+use self::error::ApiError;
 pub use self::front::Front;
-use self::{body::Budget, error::ApiError};
-use crate::service::{
-    Service,
-    workers::{Priority, Workers},
-};
+use crate::service::Service;
+use crate::service::workers::{Priority, Workers};
 
 const EXPORTS_AT_ONCE: usize = 4;
 

@@ -1,20 +1,20 @@
 //! `/models`: what is loaded, and looking for new models now.
 
-use axum::{extract::State, http::HeaderMap, response::Response};
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{AppState, auth, body::json, error::ApiError};
-use crate::{
-    domain::time::{days, format_time},
-    model::{Goal, Model, Quality, Training},
-    service::{
-        Service,
-        access::{Caller, Role},
-        census::SiteSize,
-        retrain::Attempt,
-    },
-};
+use super::body::json;
+use super::error::ApiError;
+use super::{AppState, auth};
+use crate::domain::time::{days, format_time};
+use crate::model::{Goal, Model, Quality, Training};
+use crate::service::Service;
+use crate::service::access::{Caller, Role};
+use crate::service::census::SiteSize;
+use crate::service::retrain::Attempt;
 
 #[derive(Serialize, ToSchema)]
 pub struct Models {

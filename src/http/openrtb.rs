@@ -1,29 +1,25 @@
 //! `POST /openrtb`.
 
-use axum::{body::Body, extract::State, http::HeaderMap, response::Response};
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::Response;
 use serde::Serialize;
 use smallvec::SmallVec;
 use utoipa::ToSchema;
 
-use super::{
-    AppState,
-    asker::{Asker, Ids},
-    auth,
-    body::json,
-    error::ApiError,
-    openapi::bid::BidRequest,
-    query::Params,
-    score::Answering,
-};
-use crate::{
-    input::openrtb::{self, Refusal, UserId},
-    service::{
-        Service,
-        access::Role,
-        catalog::Catalog,
-        scoring::{Answer, Membership, Query, Score, Status},
-    },
-};
+use super::asker::{Asker, Ids};
+use super::body::json;
+use super::error::ApiError;
+use super::openapi::bid::BidRequest;
+use super::query::Params;
+use super::score::Answering;
+use super::{AppState, auth};
+use crate::input::openrtb::{self, Refusal, UserId};
+use crate::service::Service;
+use crate::service::access::Role;
+use crate::service::catalog::Catalog;
+use crate::service::scoring::{Answer, Membership, Query, Score, Status};
 
 #[derive(Serialize, ToSchema)]
 pub struct BidAnswer<'a> {

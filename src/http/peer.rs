@@ -2,11 +2,16 @@
 
 use std::sync::Arc;
 
-use axum::{
-    Router, body::Body, extract::State, http::HeaderMap, response::Response, routing::post,
-};
+use axum::Router;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::Response;
+use axum::routing::post;
 
-use super::{App, AppState, auth, body::typed, error::ApiError};
+use super::body::typed;
+use super::error::ApiError;
+use super::{App, AppState, auth};
 use crate::service::cluster::{Call, CallError, Cluster, SHARD_HEADER};
 
 /// None on a single node.

@@ -1,14 +1,13 @@
 //! What supervisors and Prometheus call. None needs a key.
 
-use axum::{extract::State, response::Response};
+use axum::extract::State;
+use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{
-    AppState,
-    body::{json, typed},
-    error::ApiError,
-};
+use super::AppState;
+use super::body::{json, typed};
+use super::error::ApiError;
 
 #[derive(Serialize, ToSchema)]
 pub struct Probe {

@@ -1,30 +1,24 @@
 //! A query's parameters, from a URL or from JSON, and what they mean for a caller.
 
-use std::{borrow::Cow, sync::Arc};
+use std::borrow::Cow;
+use std::sync::Arc;
 
-use axum::{
-    extract::{FromRequestParts, Path},
-    http::{Uri, request::Parts},
-};
-use serde::{
-    Deserialize, Deserializer,
-    de::{Error, MapAccess, Visitor, value::MapAccessDeserializer},
-};
+use axum::extract::{FromRequestParts, Path};
+use axum::http::Uri;
+use axum::http::request::Parts;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::{App, error::ApiError};
-use crate::{
-    domain::{
-        event::excerpt,
-        limits::ID_BYTES,
-        time::{Millis, parse_time},
-    },
-    service::{
-        access::Caller,
-        catalog::{Catalog, ServedSite},
-        scoring::Query,
-    },
-};
+use super::App;
+use super::error::ApiError;
+use crate::domain::event::excerpt;
+use crate::domain::limits::ID_BYTES;
+use crate::domain::time::{Millis, parse_time};
+use crate::service::access::Caller;
+use crate::service::catalog::{Catalog, ServedSite};
+use crate::service::scoring::Query;
 
 /// Other parameters, such as a cache buster, are ignored.
 #[derive(Default, Deserialize)]

@@ -2,33 +2,24 @@
 
 use std::sync::Arc;
 
-use axum::{
-    body::Body,
-    extract::State,
-    http::{HeaderMap, Uri},
-    response::Response,
-};
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{HeaderMap, Uri};
+use axum::response::Response;
 use serde::de::{Deserializer, Error, SeqAccess, Visitor};
 
-use super::{
-    AppState,
-    asker::{Asker, Ids},
-    auth,
-    body::{json, typed, write_json},
-    error::ApiError,
-    openapi::inputs::{Answers, At, OneGoal, OneSite, Queries, UserId},
-    query::Params,
-};
-use crate::{
-    domain::limits::QUERIES_PER_REQUEST,
-    service::{
-        Service,
-        access::Role,
-        catalog::Catalog,
-        scoring::{Answer, Query},
-        store::Store,
-    },
-};
+use super::asker::{Asker, Ids};
+use super::body::{json, typed, write_json};
+use super::error::ApiError;
+use super::openapi::inputs::{Answers, At, OneGoal, OneSite, Queries, UserId};
+use super::query::Params;
+use super::{AppState, auth};
+use crate::domain::limits::QUERIES_PER_REQUEST;
+use crate::service::Service;
+use crate::service::access::Role;
+use crate::service::catalog::Catalog;
+use crate::service::scoring::{Answer, Query};
+use crate::service::store::Store;
 
 /// `None` when the answer needs a slow model, or another node.
 pub fn quick(

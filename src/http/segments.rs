@@ -1,36 +1,31 @@
 //! `/segments`: their definitions, one user's membership, and all of a segment's members.
 
-use std::{io, sync::Arc};
+use std::io;
+use std::sync::Arc;
 
-use axum::{
-    body::Body,
-    extract::State,
-    http::{HeaderMap, Uri},
-    response::Response,
-};
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{HeaderMap, Uri};
+use axum::response::Response;
 use serde::Serialize;
 use tokio::sync::mpsc;
 use utoipa::ToSchema;
 
-use super::{
-    AppState, auth,
-    body::{json, typed},
-    error::ApiError,
-    openapi::inputs::{At, SegmentPath, UserId},
-    query::{Params, PathId},
-};
-use crate::{
-    domain::{event::excerpt, segment::Segment, time::Millis},
-    input::sheet::write_row,
-    service::{
-        Service,
-        access::{Caller, Role},
-        catalog::{Catalog, ServedSite},
-        cluster::Unavailable,
-        scoring::{Query, Status},
-        workers::{Priority, lower_priority},
-    },
-};
+use super::body::{json, typed};
+use super::error::ApiError;
+use super::openapi::inputs::{At, SegmentPath, UserId};
+use super::query::{Params, PathId};
+use super::{AppState, auth};
+use crate::domain::event::excerpt;
+use crate::domain::segment::Segment;
+use crate::domain::time::Millis;
+use crate::input::sheet::write_row;
+use crate::service::Service;
+use crate::service::access::{Caller, Role};
+use crate::service::catalog::{Catalog, ServedSite};
+use crate::service::cluster::Unavailable;
+use crate::service::scoring::{Query, Status};
+use crate::service::workers::{Priority, lower_priority};
 
 const CHUNK_BYTES: usize = 64 << 10;
 

@@ -1,12 +1,14 @@
 //! `GET /segments/sizes`.
 
-use axum::{extract::State, http::HeaderMap, response::Response};
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::Response;
 
-use super::{AppState, auth, body::json, error::ApiError};
-use crate::service::{
-    access::Role,
-    census::{Census, IDS_READ},
-};
+use super::body::json;
+use super::error::ApiError;
+use super::{AppState, auth};
+use crate::service::access::Role;
+use crate::service::census::{Census, IDS_READ};
 
 /// Count each segment's members
 ///

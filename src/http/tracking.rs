@@ -2,30 +2,27 @@
 
 use std::sync::Arc;
 
-use axum::{
-    Router,
-    body::{Body, HttpBody},
-    extract::State,
-    http::HeaderMap,
-    response::Response,
-    routing::post,
-};
-use base64::{Engine, prelude::BASE64_STANDARD};
+use axum::Router;
+use axum::body::{Body, HttpBody};
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::Response;
+use axum::routing::post;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use http_body_util::Limited;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{
-    App, AppState, auth, body::json, error::ApiError, events::ingest, openapi::messages::Messages,
-};
-use crate::{
-    input::segment::{self, MESSAGE_TYPES},
-    service::{
-        Service,
-        access::{Denied, Role},
-        ingest::Receipt,
-    },
-};
+use super::body::json;
+use super::error::ApiError;
+use super::events::ingest;
+use super::openapi::messages::Messages;
+use super::{App, AppState, auth};
+use crate::input::segment::{self, MESSAGE_TYPES};
+use crate::service::Service;
+use crate::service::access::{Denied, Role};
+use crate::service::ingest::Receipt;
 
 /// How much is read from a stranger, in case the body holds a key. Segment's own limit is 500 KB.
 const UNKEYED_BYTES: usize = 1 << 20;

@@ -1,24 +1,18 @@
 //! `/users/{id}`: looking at a user, and erasing one.
 
-use axum::{
-    extract::State,
-    http::{HeaderMap, StatusCode, Uri},
-    response::Response,
-};
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::Response;
 
-use super::{
-    AppState, auth,
-    body::json,
-    error::ApiError,
-    openapi::inputs::{At, OneSite, UserPath},
-    query::{Params, PathId},
-};
-use crate::service::{
-    access::{Caller, Role},
-    catalog::Catalog,
-    cluster::Unavailable,
-    profile::User,
-};
+use super::body::json;
+use super::error::ApiError;
+use super::openapi::inputs::{At, OneSite, UserPath};
+use super::query::{Params, PathId};
+use super::{AppState, auth};
+use crate::service::access::{Caller, Role};
+use crate::service::catalog::Catalog;
+use crate::service::cluster::Unavailable;
+use crate::service::profile::User;
 
 /// Look at a user
 #[utoipa::path(

@@ -2,10 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::{
-    Evaluation, InputCheck,
-    words::{count, counted, date, date_runs, percent},
-};
+use super::words::{count, counted, date, date_runs, percent};
+use super::{Evaluation, InputCheck};
 use crate::learn::backtest::results::{SiteResult, Untested};
 
 pub fn section(evaluation: &Evaluation) -> Markup {

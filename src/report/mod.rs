@@ -13,16 +13,14 @@ mod words;
 
 use std::path::Path;
 
-use serde::Serialize;
-
-use crate::{
-    domain::event::Reason,
-    input::files::{Summary, Tally},
-    learn::backtest::results::SiteResult,
-};
 pub use page::page;
 pub use predictions::write_predictions;
+use serde::Serialize;
 pub use table::table;
+
+use crate::domain::event::Reason;
+use crate::input::files::{Summary, Tally};
+use crate::learn::backtest::results::SiteResult;
 
 /// Rises when a field of the JSON goes away or changes its meaning.
 const JSON_FORMAT: u32 = 1;

@@ -2,20 +2,12 @@
 
 use maud::{Markup, html};
 
-use super::{
-    charts::{Axis, Colour, Marks, Series, bar, legend, plot},
-    words::{count, feature, fixed, interval, significant, span, times},
-};
-use crate::{
-    domain::time::days,
-    learn::{
-        backtest::{
-            LOOKBACKS,
-            results::{Driver, GoalResult, LookbackCurve, SiteResult},
-        },
-        metrics::Estimate,
-    },
-};
+use super::charts::{Axis, Colour, Marks, Series, bar, legend, plot};
+use super::words::{count, feature, fixed, interval, significant, span, times};
+use crate::domain::time::days;
+use crate::learn::backtest::LOOKBACKS;
+use crate::learn::backtest::results::{Driver, GoalResult, LookbackCurve, SiteResult};
+use crate::learn::metrics::Estimate;
 
 pub fn drivers(goal: &GoalResult) -> Markup {
     let host = shared_host(&goal.pages);

@@ -2,11 +2,9 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{
-    Evaluation, data_check, models, reach, segments,
-    verdict::{Finding, method},
-    words::{count, percent, times},
-};
+use super::verdict::{Finding, method};
+use super::words::{count, percent, times};
+use super::{Evaluation, data_check, models, reach, segments};
 use crate::learn::backtest::results::Verdict;
 
 /// Whatever a log or a name holds, the page can run and load nothing.

@@ -2,11 +2,9 @@
 
 use std::io::{self, Write};
 
-use crate::{
-    domain::time::format_time,
-    input::sheet::write_row,
-    learn::backtest::{Backtest, PredictionRow},
-};
+use crate::domain::time::format_time;
+use crate::input::sheet::write_row;
+use crate::learn::backtest::{Backtest, PredictionRow};
 
 const COLUMNS: [&str; 8] =
     ["site", "goal", "model", "user", "at", "converts", "weight", "probability"];

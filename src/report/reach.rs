@@ -2,11 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::{
-    charts::{Axis, Colour, Marks, Series, plot},
-    verdict::Finding,
-    words::{percent, significant, span},
-};
+use super::charts::{Axis, Colour, Marks, Series, plot};
+use super::verdict::Finding;
+use super::words::{percent, significant, span};
 
 /// The reaches that the table lists.
 const BUDGETS: [f64; 6] = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5];

@@ -2,11 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::{
-    charts::{Colour, bar, legend},
-    verdict::{Finding, rule_name},
-    words::{count, definition, fixed, percent, span, times},
-};
+use super::charts::{Colour, bar, legend};
+use super::verdict::{Finding, rule_name};
+use super::words::{count, definition, fixed, percent, span, times};
 use crate::learn::backtest::results::{GoalResult, Overlap, Scores, SegmentResult, SegmentSource};
 
 pub fn equal_reach(finding: Finding<'_>) -> Markup {

@@ -2,16 +2,12 @@
 
 use std::iter::once;
 
-use super::{
-    Evaluation,
-    data_check::problems,
-    verdict::{Finding, method},
-    words::{count, definition, fixed, percent, times},
-};
-use crate::learn::{
-    backtest::results::{GoalResult, ModelResult, SegmentResult, SiteResult},
-    metrics::Estimate,
-};
+use super::Evaluation;
+use super::data_check::problems;
+use super::verdict::{Finding, method};
+use super::words::{count, definition, fixed, percent, times};
+use crate::learn::backtest::results::{GoalResult, ModelResult, SegmentResult, SiteResult};
+use crate::learn::metrics::Estimate;
 
 pub fn table(evaluation: &Evaluation) -> String {
     let paragraphs = evaluation.sites.iter().flat_map(site_paragraphs);

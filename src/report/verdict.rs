@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 
 use super::words::{amount, counted, date, definition, span, times};
-use crate::learn::backtest::{
-    FEWEST_CONVERTERS,
-    results::{GoalResult, Plan, Protocol, SegmentResult, SegmentSource, SiteResult, Verdict},
+use crate::learn::backtest::FEWEST_CONVERTERS;
+use crate::learn::backtest::results::{
+    GoalResult, Plan, Protocol, SegmentResult, SegmentSource, SiteResult, Verdict,
 };
 
 /// Predicted over observed conversions, where probabilities are good enough to bid with.

@@ -2,13 +2,9 @@
 
 use jiff::civil::Date;
 
-use crate::{
-    domain::{
-        segment::Segment,
-        time::{DAY, HOUR, Span},
-    },
-    learn::metrics::Estimate,
-};
+use crate::domain::segment::Segment;
+use crate::domain::time::{DAY, HOUR, Span};
+use crate::learn::metrics::Estimate;
 
 const UNDEFINED: &str = "n/a";
 

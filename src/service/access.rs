@@ -4,10 +4,8 @@ use std::sync::Arc;
 
 use subtle::ConstantTimeEq;
 
-use crate::{
-    config::{Config, Keys},
-    domain::stable_digest,
-};
+use crate::config::{Config, Keys};
+use crate::domain::stable_digest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

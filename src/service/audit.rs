@@ -1,14 +1,13 @@
 //! Is it still right? The latest census, kept for `/models` and the metrics.
 
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use super::{
-    Service,
-    access::Caller,
-    census::{Census, IDS_READ},
-};
+use super::Service;
+use super::access::Caller;
+use super::census::{Census, IDS_READ};
 use crate::domain::time::Millis;
 
 /// Taking it uses at most one part in this many of a core.

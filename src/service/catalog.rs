@@ -4,19 +4,16 @@
 
 use std::sync::Arc;
 
-use super::{
-    access::Access,
-    store::{SiteId, Store},
-};
-use crate::{
-    config::Config,
-    domain::{
-        names::Symbol, pattern::BadPattern, segment::SegmentMatcher, site::Site,
-        timeline::TimelineReader,
-    },
-    model::{Goal, Model, Scorer},
-    storage::models::Serving,
-};
+use super::access::Access;
+use super::store::{SiteId, Store};
+use crate::config::Config;
+use crate::domain::names::Symbol;
+use crate::domain::pattern::BadPattern;
+use crate::domain::segment::SegmentMatcher;
+use crate::domain::site::Site;
+use crate::domain::timeline::TimelineReader;
+use crate::model::{Goal, Model, Scorer};
+use crate::storage::models::Serving;
 
 pub struct Catalog {
     pub config: Arc<Config>,

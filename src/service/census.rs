@@ -3,14 +3,14 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{
-    Service, access::Caller, catalog::ServedSite, cluster::Unavailable, scoring::Answer,
-    store::Identity,
-};
-use crate::domain::{
-    time::{Millis, format_time},
-    timeline::Timeline,
-};
+use super::Service;
+use super::access::Caller;
+use super::catalog::ServedSite;
+use super::cluster::Unavailable;
+use super::scoring::Answer;
+use super::store::Identity;
+use crate::domain::time::{Millis, format_time};
+use crate::domain::timeline::Timeline;
 
 /// The ids that a census reads before it settles for an estimate.
 pub const IDS_READ: usize = 100_000;

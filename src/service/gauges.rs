@@ -2,7 +2,8 @@
 
 use prometheus::{Gauge, GaugeVec, IntCounter, Opts, Registry, TextEncoder};
 
-use super::{Service, metrics::register};
+use super::Service;
+use super::metrics::register;
 use crate::domain::time::{Millis, SECOND};
 
 /// Built anew for each scrape, so that a replaced model leaves no labels behind.

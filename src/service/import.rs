@@ -3,16 +3,13 @@
 use std::sync::Arc;
 
 use super::store::{Applied, Sampling, Store};
-use crate::{
-    domain::{
-        admit::{Arrival, admit},
-        dataset::Dataset,
-        event::{RawEvent, Rejection},
-        site::{Site, Sites},
-        timeline::TimelineReader,
-    },
-    storage::{State, batch::Batch},
-};
+use crate::domain::admit::{Arrival, admit};
+use crate::domain::dataset::Dataset;
+use crate::domain::event::{RawEvent, Rejection};
+use crate::domain::site::{Site, Sites};
+use crate::domain::timeline::TimelineReader;
+use crate::storage::State;
+use crate::storage::batch::Batch;
 
 const BATCH_EVENTS: usize = 1024;
 const BATCH_BYTES: usize = 128 << 10;

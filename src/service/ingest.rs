@@ -6,21 +6,16 @@ use bytesize::ByteSize;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{
-    Service,
-    access::Caller,
-    catalog::Catalog,
-    store::{Applied, Store},
-};
-use crate::{
-    domain::{
-        admit::{Arrival, admit},
-        event::{Event, RawEvent, Reason, Rejection, What},
-        limits::NAMES_PER_SITE,
-        time::Millis,
-    },
-    storage::{CommitError, batch::Batch},
-};
+use super::Service;
+use super::access::Caller;
+use super::catalog::Catalog;
+use super::store::{Applied, Store};
+use crate::domain::admit::{Arrival, admit};
+use crate::domain::event::{Event, RawEvent, Reason, Rejection, What};
+use crate::domain::limits::NAMES_PER_SITE;
+use crate::domain::time::Millis;
+use crate::storage::CommitError;
+use crate::storage::batch::Batch;
 
 /// One request's events on their way to the log.
 pub struct Intake {

@@ -2,16 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{
-    OpenError,
-    cluster::Cluster,
-    metrics::Metrics,
-    store::{Applied, Store},
-};
-use crate::{
-    config::Config,
-    storage::{self, CommitError, Error, Stats},
-};
+use super::OpenError;
+use super::cluster::Cluster;
+use super::metrics::Metrics;
+use super::store::{Applied, Store};
+use crate::config::Config;
+use crate::storage::{self, CommitError, Error, Stats};
 
 pub enum Journal {
     Local(storage::Journal<Store>),

@@ -1,17 +1,15 @@
 //! What the service counts as it works. No label holds a user id or a URL.
 
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 
-use prometheus::{
-    HistogramOpts, HistogramVec, IntCounter, IntCounterVec, Opts, Registry, core::Collector,
-};
+use prometheus::core::Collector;
+use prometheus::{HistogramOpts, HistogramVec, IntCounter, IntCounterVec, Opts, Registry};
 
-use super::{
-    ingest::Rejected,
-    retrain::Verdict,
-    scoring::{Answer, Status},
-    store::Applied,
-};
+use super::ingest::Rejected;
+use super::retrain::Verdict;
+use super::scoring::{Answer, Status};
+use super::store::Applied;
 use crate::domain::time::Millis;
 
 pub(super) const LATENCY_SECONDS: [f64; 13] =

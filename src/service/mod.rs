@@ -25,19 +25,18 @@ use std::sync::Arc;
 use arc_swap::{ArcSwap, Guard};
 use parking_lot::Mutex;
 
+use self::catalog::Catalog;
+use self::clock::Clock;
+use self::journal::Journal;
+use self::metrics::Metrics;
 pub use self::reload::ReloadError;
-use self::{
-    catalog::Catalog, clock::Clock, journal::Journal, metrics::Metrics, retrain::Retraining,
-    store::Store, sweeping::LastSweep,
-};
-use crate::{
-    config::Config,
-    storage::{
-        self,
-        kafka::KafkaError,
-        models::{ModelDir, Watcher},
-    },
-};
+use self::retrain::Retraining;
+use self::store::Store;
+use self::sweeping::LastSweep;
+use crate::config::Config;
+use crate::storage::kafka::KafkaError;
+use crate::storage::models::{ModelDir, Watcher};
+use crate::storage::{self};
 
 pub struct Service {
     pub store: Arc<Store>,

@@ -5,23 +5,17 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{
-    access::Caller,
-    catalog::{Catalog, ServedSite},
-    scoring::Answer,
-    store::{Identity, Store},
-};
-use crate::{
-    domain::{
-        features::{Features, Window, sessions},
-        history::Entry,
-        names::{NameTable, Symbol},
-        site::{DEFAULT_GOAL, DEFAULT_LOOKBACK},
-        time::{Millis, days, format_time},
-        timeline::Timeline,
-    },
-    model::{Explanation, Scorer},
-};
+use super::access::Caller;
+use super::catalog::{Catalog, ServedSite};
+use super::scoring::Answer;
+use super::store::{Identity, Store};
+use crate::domain::features::{Features, Window, sessions};
+use crate::domain::history::Entry;
+use crate::domain::names::{NameTable, Symbol};
+use crate::domain::site::{DEFAULT_GOAL, DEFAULT_LOOKBACK};
+use crate::domain::time::{Millis, days, format_time};
+use crate::domain::timeline::Timeline;
+use crate::model::{Explanation, Scorer};
 
 const SESSIONS_SHOWN: usize = 20;
 const VIEWS_SHOWN: usize = 50;

@@ -1,9 +1,14 @@
 //! Swapping in new models or a new configuration, all or nothing.
 
-use std::{net::SocketAddr, sync::Arc};
+use std::net::SocketAddr;
+use std::sync::Arc;
 
-use super::{Service, access::Access, catalog::Catalog};
-use crate::{config::Config, domain::pattern::BadPattern, storage::models::Watcher};
+use super::Service;
+use super::access::Access;
+use super::catalog::Catalog;
+use crate::config::Config;
+use crate::domain::pattern::BadPattern;
+use crate::storage::models::Watcher;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReloadError {

@@ -4,16 +4,12 @@ use serde::Serialize;
 use smallvec::SmallVec;
 use utoipa::ToSchema;
 
-use super::{
-    catalog::{Catalog, ServedGoal, ServedSite},
-    store::{Identity, Store},
-};
-use crate::domain::{
-    segment::{GoalScore, SegmentMatcher},
-    site::DEFAULT_GOAL,
-    time::Millis,
-    timeline::Timeline,
-};
+use super::catalog::{Catalog, ServedGoal, ServedSite};
+use super::store::{Identity, Store};
+use crate::domain::segment::{GoalScore, SegmentMatcher};
+use crate::domain::site::DEFAULT_GOAL;
+use crate::domain::time::Millis;
+use crate::domain::timeline::Timeline;
 
 #[derive(Clone, Copy)]
 pub struct Query<'a> {

@@ -2,7 +2,8 @@
 
 use std::time::Instant;
 
-use super::{Service, store::Store};
+use super::Service;
+use super::store::Store;
 use crate::domain::time::{MINUTE, Millis};
 
 const SWEEP_EVERY: Millis = 10 * MINUTE;

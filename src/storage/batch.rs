@@ -1,10 +1,9 @@
 //! Events as one log record. `docs/formats/log.md` has the layout.
 
-use super::{Damage, bytes::Cursor};
-use crate::domain::{
-    event::{Event, What},
-    time::{LATEST, Millis},
-};
+use super::Damage;
+use super::bytes::Cursor;
+use crate::domain::event::{Event, What};
+use crate::domain::time::{LATEST, Millis};
 
 const VIEW: u8 = 0;
 const ACTION: u8 = 1;

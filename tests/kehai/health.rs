@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use axum::{Router, http::StatusCode, routing::get};
+use axum::Router;
+use axum::http::StatusCode;
+use axum::routing::get;
 use tokio::net::{TcpListener, TcpSocket};
 
 /// The exit code and everything printed, with `port` as the configured one.

@@ -1,26 +1,20 @@
 //! The main job from end to end, as the real binary: a log in, a model, scores out.
 
-use std::{
-    collections::HashMap,
-    fs,
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpStream,
-    path::Path,
-    process::Stdio,
-};
+use std::collections::HashMap;
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::path::Path;
+use std::process::Stdio;
 
-use kehai::domain::{
-    simulation::Shop,
-    time::{DAY, format_time},
-};
+use kehai::domain::simulation::Shop;
+use kehai::domain::time::{DAY, format_time};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{
-    NOW, TestApp,
-    server::{Server, kehai, serve},
-};
+use crate::support::server::{Server, kehai, serve};
+use crate::support::{NOW, TestApp};
 
 const SHOP: Shop = Shop { seed: 7, items: 50, days: 40, end: NOW };
 const VISITORS: u64 = 2500;

@@ -1,22 +1,17 @@
 //! What the events of some files come to: who, when, and under which names.
 
-use std::{
-    collections::BTreeMap,
-    hash::BuildHasher,
-    io::{self, Write},
-};
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+use std::io::{self, Write};
 
-use foldhash::{HashSet, fast::FixedState};
+use foldhash::HashSet;
+use foldhash::fast::FixedState;
 
-use crate::{
-    domain::{
-        admit::{Arrival, action_name, admit},
-        event::{Event, RawEvent, Rejection, What},
-        site::Sites,
-        time::{DAY, Millis, format_time},
-    },
-    input::files::Counted,
-};
+use crate::domain::admit::{Arrival, action_name, admit};
+use crate::domain::event::{Event, RawEvent, Rejection, What};
+use crate::domain::site::Sites;
+use crate::domain::time::{DAY, Millis, format_time};
+use crate::input::files::Counted;
 
 /// An event column that holds ids by mistake must not fill the memory, or the screen.
 const NAMES_KEPT: usize = 10_000;

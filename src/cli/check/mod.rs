@@ -2,21 +2,17 @@
 
 mod census;
 
-use std::{
-    io::{self, Write},
-    path::{Path, PathBuf},
-};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 
 use self::census::Census;
 use super::source::reading_bar;
-use crate::{
-    config::{Config, Keys},
-    domain::time::format_time,
-    input::files::{self, Counted, FileOptions},
-    storage::models::{ModelDir, Serving, Watcher},
-};
+use crate::config::{Config, Keys};
+use crate::domain::time::format_time;
+use crate::input::files::{self, Counted, FileOptions};
+use crate::storage::models::{ModelDir, Serving, Watcher};
 
 #[derive(clap::Args)]
 pub struct Args {

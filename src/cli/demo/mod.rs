@@ -2,24 +2,19 @@
 
 mod traffic;
 
-use std::{
-    net::{SocketAddr, TcpListener},
-    sync::Arc,
-};
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
 
 use anyhow::Context;
 
 use super::serve::Running;
-use crate::{
-    config::Config,
-    domain::{simulation::Shop, site::DEFAULT_GOAL},
-    learn::{Options, train},
-    service::{
-        Service,
-        clock::Clock,
-        import::{Import, datasets},
-    },
-};
+use crate::config::Config;
+use crate::domain::simulation::Shop;
+use crate::domain::site::DEFAULT_GOAL;
+use crate::learn::{Options, train};
+use crate::service::Service;
+use crate::service::clock::Clock;
+use crate::service::import::{Import, datasets};
 
 const VISITORS: u64 = 20_000;
 

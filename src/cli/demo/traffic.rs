@@ -1,11 +1,9 @@
 //! The demo's DMP and bidder, calling the service over HTTP as real ones would.
 
-use std::{
-    io::{Write, stdout},
-    net::SocketAddr,
-    thread::sleep,
-    time::Duration,
-};
+use std::io::{Write, stdout};
+use std::net::SocketAddr;
+use std::thread::sleep;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use ureq::Agent;

@@ -1,17 +1,17 @@
 //! Posts batches to a service. A history is a set, so sending one again is always safe.
 
-use std::{thread, time::Duration};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use jiff::fmt::rfc2822;
 use serde::Deserialize;
-use ureq::{
-    Agent,
-    tls::{RootCerts, TlsConfig, TlsProvider},
-};
+use ureq::Agent;
+use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 use url::{Host, Url};
 
-use crate::{domain::event::excerpt, service::clock::Clock};
+use crate::domain::event::excerpt;
+use crate::service::clock::Clock;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 const FIRST_PAUSE: Duration = Duration::from_millis(500);

@@ -2,11 +2,9 @@
 
 mod client;
 
-use std::{
-    io::{self, Write},
-    net::{Ipv4Addr, SocketAddr},
-    path::PathBuf,
-};
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 
 use anyhow::Context;
 use serde::Serializer;
@@ -14,18 +12,12 @@ use url::Url;
 
 use self::client::Client;
 use super::source::reading_bar;
-use crate::{
-    config::Config,
-    domain::{
-        event::{RawEvent, Reason, Rejection},
-        limits::EVENTS_PER_REQUEST,
-        time::format_time,
-    },
-    input::{
-        field::Field,
-        files::{FileOptions, Log, Place, Summary, total_bytes},
-    },
-};
+use crate::config::Config;
+use crate::domain::event::{RawEvent, Reason, Rejection};
+use crate::domain::limits::EVENTS_PER_REQUEST;
+use crate::domain::time::format_time;
+use crate::input::field::Field;
+use crate::input::files::{FileOptions, Log, Place, Summary, total_bytes};
 
 /// Leaves room for one more event under the 1 MiB that proxies allow by default.
 const BATCH_BYTES: usize = 900 << 10;

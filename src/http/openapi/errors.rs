@@ -1,9 +1,9 @@
 //! The errors of each operation. Most follow from what it takes; a handler lists only the others.
 
-use utoipa::{
-    PartialSchema, ToSchema,
-    openapi::{Content, Ref, ResponseBuilder, header::HeaderBuilder, path::Operation},
-};
+use utoipa::openapi::header::HeaderBuilder;
+use utoipa::openapi::path::Operation;
+use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa::{PartialSchema, ToSchema};
 
 use crate::http::error::ErrorBody;
 

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::domain::{limits::ID_BYTES, time::LATEST};
+use crate::domain::limits::ID_BYTES;
+use crate::domain::time::LATEST;
 
 /// RFC 3339, and Unix seconds, milliseconds or microseconds.
 const TIME_PATTERN: &str = concat!(

@@ -8,22 +8,17 @@ pub mod messages;
 
 use std::sync::{Arc, LazyLock};
 
-use axum::{extract::State, response::Response};
+use axum::extract::State;
+use axum::response::Response;
 use serde_json::{Value, json};
-use utoipa::{
-    OpenApi,
-    openapi::{
-        self, HttpMethod,
-        security::{HttpAuthScheme, HttpBuilder, SecurityScheme},
-    },
-};
+use utoipa::OpenApi;
+use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
+use utoipa::openapi::{self, HttpMethod};
 
+use super::body::json;
+use super::error::{ApiError, ErrorBody};
 use super::{
-    AppState,
-    body::json,
-    console,
-    error::{ApiError, ErrorBody},
-    events, models, openrtb, probes, score, segments, sizes, tracking, users,
+    AppState, console, events, models, openrtb, probes, score, segments, sizes, tracking, users,
 };
 use crate::input::segment::MESSAGE_TYPES;
 

@@ -2,14 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::{Row, skipped, times::Times};
-use crate::{
-    domain::{
-        event::{RawEvent, Reason, Rejection, excerpt},
-        stable_hash,
-    },
-    input::crawler,
-};
+use super::times::Times;
+use super::{Row, skipped};
+use crate::domain::event::{RawEvent, Reason, Rejection, excerpt};
+use crate::domain::stable_hash;
+use crate::input::crawler;
 
 /// The extensions of what a browser fetches for a page, and programs fetch instead of one.
 const ASSETS: &[&str] = &[

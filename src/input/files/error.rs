@@ -1,6 +1,7 @@
 //! Why reading stops.
 
-use std::{io, path::Path};
+use std::io;
+use std::path::Path;
 
 use super::text::{LEADING_LINES, MAX_ROW_BYTES};
 use crate::domain::event::Rejection;

@@ -1,14 +1,12 @@
 //! Tells a file's format from its first lines.
 
-use super::{
-    Problem, access,
-    columns::Columns,
-    header::Header,
-    json::{Dialect, Json},
-    options::FileOptions,
-    table::Table,
-    text::leading_lines,
-};
+use super::columns::Columns;
+use super::header::Header;
+use super::json::{Dialect, Json};
+use super::options::FileOptions;
+use super::table::Table;
+use super::text::leading_lines;
+use super::{Problem, access};
 use crate::domain::event::excerpt;
 
 /// The first bytes of files that people mistake for logs.

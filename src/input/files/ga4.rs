@@ -1,18 +1,12 @@
 //! A row of GA4's BigQuery export.
 
 use super::{Row, skipped};
-use crate::{
-    domain::event::{RawEvent, Reason, Rejection},
-    input::{
-        field::Field,
-        json::{
-            cursor::{Cursor, Syntax, Value},
-            not_an_object,
-            values::{set, time},
-        },
-        sheet,
-    },
-};
+use crate::domain::event::{RawEvent, Reason, Rejection};
+use crate::input::field::Field;
+use crate::input::json::cursor::{Cursor, Syntax, Value};
+use crate::input::json::not_an_object;
+use crate::input::json::values::{set, time};
+use crate::input::sheet;
 
 /// What the tag sends by itself, beside a page view or while one lasts.
 const HEARTBEATS: [&str; 4] = ["user_engagement", "scroll", "session_start", "first_visit"];

@@ -1,13 +1,12 @@
 //! Finds a table's header among its first lines, and with it the separator.
 
-use super::{
-    Problem,
-    cells::{self, Cells},
-    columns::{Claim, Columns},
-    options::FileOptions,
-    text::leading_lines,
-};
-use crate::{domain::event::excerpt, input::field::Field};
+use super::Problem;
+use super::cells::{self, Cells};
+use super::columns::{Claim, Columns};
+use super::options::FileOptions;
+use super::text::leading_lines;
+use crate::domain::event::excerpt;
+use crate::input::field::Field;
 
 const SEPARATORS: [(u8, &str); 4] =
     [(b',', "commas"), (b';', "semicolons"), (b'\t', "tabs"), (b'|', "bars")];

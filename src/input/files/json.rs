@@ -1,25 +1,14 @@
 //! JSON files, as lines or an array: kehai's own events, GA4's export or Segment's messages.
 
-use super::{
-    Fault, Problem, Row,
-    columns::{Claim, Columns},
-    ga4,
-    times::Times,
-};
-use crate::{
-    domain::event::{RawEvent, Reason, Rejection},
-    input::{
-        field::Field,
-        json::{
-            broken_line,
-            cursor::{Cursor, Syntax, Value},
-            found, not_an_object,
-            records::{Records, Step},
-            values,
-        },
-        segment::{Batch, MESSAGE_TYPES},
-    },
-};
+use super::columns::{Claim, Columns};
+use super::times::Times;
+use super::{Fault, Problem, Row, ga4};
+use crate::domain::event::{RawEvent, Reason, Rejection};
+use crate::input::field::Field;
+use crate::input::json::cursor::{Cursor, Syntax, Value};
+use crate::input::json::records::{Records, Step};
+use crate::input::json::{broken_line, found, not_an_object, values};
+use crate::input::segment::{Batch, MESSAGE_TYPES};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {

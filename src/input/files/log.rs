@@ -2,24 +2,17 @@
 
 use std::path::Path;
 
-use super::{
-    Fault, FileError, Problem, Row, access,
-    format::{Format, unrecognised},
-    header::Header,
-    near_miss,
-    options::FileOptions,
-    summary::FileSummary,
-    table::Table,
-    text::{MAX_ROW_BYTES, Text, first_line},
-    times::Times,
-};
-use crate::{
-    domain::{
-        admit::action_name,
-        event::{RawEvent, Reason, Rejection},
-    },
-    input::field::undamaged,
-};
+use super::format::{Format, unrecognised};
+use super::header::Header;
+use super::options::FileOptions;
+use super::summary::FileSummary;
+use super::table::Table;
+use super::text::{MAX_ROW_BYTES, Text, first_line};
+use super::times::Times;
+use super::{Fault, FileError, Problem, Row, access, near_miss};
+use crate::domain::admit::action_name;
+use crate::domain::event::{RawEvent, Reason, Rejection};
+use crate::input::field::undamaged;
 
 pub struct Log<'a> {
     path: &'a Path,

@@ -20,13 +20,11 @@ mod times;
 
 use std::path::PathBuf;
 
-pub use self::{
-    error::{FileError, Problem},
-    log::Log,
-    options::{DateOrder, FileOptions},
-    summary::{Counted, FileSummary, Place, Summary, Tally},
-    text::MAX_ROW_BYTES,
-};
+pub use self::error::{FileError, Problem};
+pub use self::log::Log;
+pub use self::options::{DateOrder, FileOptions};
+pub use self::summary::{Counted, FileSummary, Place, Summary, Tally};
+pub use self::text::MAX_ROW_BYTES;
 use super::field::owned;
 use crate::domain::event::{RawEvent, Reason, Rejection};
 

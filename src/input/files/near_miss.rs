@@ -1,9 +1,7 @@
 //! Event names that were probably meant as a page view or a conversion, but are actions.
 
-use crate::domain::{
-    admit::{CONVERSION_NAMES, VIEW_NAMES},
-    event::excerpt,
-};
+use crate::domain::admit::{CONVERSION_NAMES, VIEW_NAMES};
+use crate::domain::event::excerpt;
 
 /// Warns of a name such as `Page View` or `order_completed`.
 #[inline]

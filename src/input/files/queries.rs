@@ -2,14 +2,11 @@
 
 use std::path::Path;
 
-use super::{FileError, FileOptions, Log, Problem, header::Header};
-use crate::{
-    domain::{
-        event::{RawEvent, Reason, Rejection},
-        time::Millis,
-    },
-    input::field::Field,
-};
+use super::header::Header;
+use super::{FileError, FileOptions, Log, Problem};
+use crate::domain::event::{RawEvent, Reason, Rejection};
+use crate::domain::time::Millis;
+use crate::input::field::Field;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Query {

@@ -1,8 +1,10 @@
 //! What became of the rows of some files, and whether a command may go on with them.
 
-use std::{fmt, path::PathBuf};
+use std::fmt;
+use std::path::PathBuf;
 
-use super::{FileError, error::name_of};
+use super::FileError;
+use super::error::name_of;
 use crate::domain::event::{Reason, Rejection};
 
 /// A row's file, by its position among those read, and its line.

@@ -2,17 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::{
-    Fault, Problem, Row,
-    cells::{self, Cells},
-    header::Header,
-    text::first_line,
-    times::Times,
-};
-use crate::{
-    domain::event::{RawEvent, Reason, Rejection, excerpt},
-    input::{field::Field, sheet},
-};
+use super::cells::{self, Cells};
+use super::header::Header;
+use super::text::first_line;
+use super::times::Times;
+use super::{Fault, Problem, Row};
+use crate::domain::event::{RawEvent, Reason, Rejection, excerpt};
+use crate::input::field::Field;
+use crate::input::sheet;
 
 pub struct Table {
     pub header: Header,

@@ -1,23 +1,15 @@
 //! Turns the times of one file into instants.
 
-use jiff::{
-    Timestamp,
-    civil::{Date, DateTime, Time},
-    tz::TimeZone,
-};
+use jiff::Timestamp;
+use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::TimeZone;
 
-use super::{
-    Fault, Problem,
-    calendar::{self, DateParts, Written},
-    options::{DateOrder, FileOptions},
-};
-use crate::{
-    domain::{
-        event::{Reason, Rejection, excerpt},
-        time::{LATEST, Millis, parse_time},
-    },
-    input::sheet,
-};
+use super::calendar::{self, DateParts, Written};
+use super::options::{DateOrder, FileOptions};
+use super::{Fault, Problem};
+use crate::domain::event::{Reason, Rejection, excerpt};
+use crate::domain::time::{LATEST, Millis, parse_time};
+use crate::input::sheet;
 
 /// Day counts that a spreadsheet shows for dates from 1982 to 2064.
 const SERIAL_DAYS: std::ops::Range<f64> = 30_000.0..60_000.0;

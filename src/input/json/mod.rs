@@ -4,17 +4,14 @@ pub(super) mod cursor;
 pub(super) mod records;
 pub(super) mod values;
 
-use std::{borrow::Cow, io};
+use std::borrow::Cow;
+use std::io;
 
-use self::{
-    cursor::{Cursor, Syntax},
-    records::{Records, Step},
-};
+use self::cursor::{Cursor, Syntax};
+use self::records::{Records, Step};
 use super::field::{Field, owned, undamaged};
-use crate::domain::{
-    event::{RawEvent, Reason, Rejection, excerpt},
-    limits::{EVENTS_PER_REQUEST, JSON_NESTING_LEVELS},
-};
+use crate::domain::event::{RawEvent, Reason, Rejection, excerpt};
+use crate::domain::limits::{EVENTS_PER_REQUEST, JSON_NESTING_LEVELS};
 
 /// Why a whole request body cannot be read.
 #[derive(Debug, thiserror::Error)]

@@ -3,13 +3,9 @@
 use std::borrow::Cow;
 
 use super::cursor::Value;
-use crate::{
-    domain::{
-        event::{RawEvent, Reason, Rejection, excerpt},
-        time::{Millis, parse_time},
-    },
-    input::field::Field,
-};
+use crate::domain::event::{RawEvent, Reason, Rejection, excerpt};
+use crate::domain::time::{Millis, parse_time};
+use crate::input::field::Field;
 
 /// Sets a text field. An id may also be an integer, which keeps its digits.
 #[inline]

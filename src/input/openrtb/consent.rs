@@ -6,10 +6,8 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::{Read, gpp, tcf};
-use crate::{
-    domain::bidding::{Bidding, Rule},
-    input::json::cursor::{Cursor, Value},
-};
+use crate::domain::bidding::{Bidding, Rule};
+use crate::input::json::cursor::{Cursor, Value};
 
 /// The EEA, the parts of it that have codes of their own, the UK and Gibraltar. OpenRTB asks for
 /// three letters, and some exchanges send two.

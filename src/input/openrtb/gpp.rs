@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::{bits::Bits, consent::Cause};
+use super::bits::Bits;
+use super::consent::Cause;
 
 /// The section that holds a TC string.
 pub const TCF_EUROPE: usize = 2;

@@ -5,14 +5,10 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::Read;
-use crate::{
-    domain::{
-        admit::is_placeholder,
-        bidding::{Bidding, IdSource},
-        limits::ID_BYTES,
-    },
-    input::json::cursor::{Cursor, Value},
-};
+use crate::domain::admit::is_placeholder;
+use crate::domain::bidding::{Bidding, IdSource};
+use crate::domain::limits::ID_BYTES;
+use crate::input::json::cursor::{Cursor, Value};
 
 /// Bounds the look-ups that one request can cause.
 const IDS_PER_SOURCE: usize = 4;

@@ -8,16 +8,12 @@ mod tcf;
 
 use std::borrow::Cow;
 
-use self::{consent::Signals, ids::Ids};
-pub use self::{
-    consent::{Cause, Refusal},
-    ids::UserId,
-};
-use super::json::{
-    BodyError,
-    cursor::{Cursor, Syntax, Value},
-    decode,
-};
+use self::consent::Signals;
+pub use self::consent::{Cause, Refusal};
+use self::ids::Ids;
+pub use self::ids::UserId;
+use super::json::cursor::{Cursor, Syntax, Value};
+use super::json::{BodyError, decode};
 use crate::domain::bidding::{Bidding, IdSource};
 
 /// A request body as text, for a [`BidRequest`] to borrow from.

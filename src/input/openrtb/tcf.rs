@@ -1,6 +1,7 @@
 //! The core segment of a TC string, from version 2 of IAB Europe's framework.
 
-use super::{bits::Bits, consent::Cause};
+use super::bits::Bits;
+use super::consent::Cause;
 
 /// Using the device's storage, making an advertising profile, and using it to select ads.
 const PURPOSES: [usize; 3] = [1, 3, 4];

@@ -4,22 +4,14 @@ use std::borrow::Cow;
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use crate::{
-    domain::{
-        admit::is_placeholder,
-        event::{RawEvent, Reason, Rejection, excerpt},
-        time::{MINUTE, Millis},
-    },
-    input::{
-        crawler,
-        field::Field,
-        json::{
-            cursor::{Cursor, Syntax, Value},
-            not_an_object,
-            values::{set, time},
-        },
-    },
-};
+use crate::domain::admit::is_placeholder;
+use crate::domain::event::{RawEvent, Reason, Rejection, excerpt};
+use crate::domain::time::{MINUTE, Millis};
+use crate::input::crawler;
+use crate::input::field::Field;
+use crate::input::json::cursor::{Cursor, Syntax, Value};
+use crate::input::json::not_an_object;
+use crate::input::json::values::{set, time};
 
 /// A request that arrives within this of its `sentAt` shows the network's delay, not a wrong clock.
 const TRANSIT_MILLIS: Millis = MINUTE;

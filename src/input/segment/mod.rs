@@ -5,19 +5,12 @@ mod message;
 use std::borrow::Cow;
 
 use self::message::Message;
-use super::{
-    field::undamaged,
-    json::{
-        BodyError, SEND_UTF8,
-        cursor::{Cursor, Syntax},
-        decode,
-    },
-};
-use crate::domain::{
-    event::{RawEvent, Rejection},
-    limits::EVENTS_PER_REQUEST,
-    time::Millis,
-};
+use super::field::undamaged;
+use super::json::cursor::{Cursor, Syntax};
+use super::json::{BodyError, SEND_UTF8, decode};
+use crate::domain::event::{RawEvent, Rejection};
+use crate::domain::limits::EVENTS_PER_REQUEST;
+use crate::domain::time::Millis;
 
 pub const MESSAGE_TYPES: [&str; 6] = ["page", "screen", "track", "identify", "alias", "group"];
 

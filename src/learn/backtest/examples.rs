@@ -4,15 +4,11 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::results::Plan;
-use crate::{
-    domain::{
-        dataset::{Dataset, Person},
-        names::Symbol,
-        time::Millis,
-        timeline::Timeline,
-    },
-    learn::metrics::Prediction,
-};
+use crate::domain::dataset::{Dataset, Person};
+use crate::domain::names::Symbol;
+use crate::domain::time::Millis;
+use crate::domain::timeline::Timeline;
+use crate::learn::metrics::Prediction;
 
 #[derive(Clone, Copy)]
 pub struct Example {

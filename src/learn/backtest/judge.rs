@@ -1,18 +1,14 @@
 //! From one goal's predictions to its result and verdict.
 
-use super::{
-    drivers::drivers,
-    examples::TestSet,
-    predict::Scored,
-    results::{GoalResult, KindRefusal, LookbackCurve, ModelResult, Verdict},
-    segments::{Contest, converters},
-    stand_ins::StandIns,
-};
-use crate::{
-    domain::names::Symbol,
-    learn::metrics::{Draws, Ranking, estimate, log_loss},
-    model::{Kind, Predictor},
-};
+use super::drivers::drivers;
+use super::examples::TestSet;
+use super::predict::Scored;
+use super::results::{GoalResult, KindRefusal, LookbackCurve, ModelResult, Verdict};
+use super::segments::{Contest, converters};
+use super::stand_ins::StandIns;
+use crate::domain::names::Symbol;
+use crate::learn::metrics::{Draws, Ranking, estimate, log_loss};
+use crate::model::{Kind, Predictor};
 
 /// With fewer, resampling understates how much is chance.
 pub const FEWEST_CONVERTERS: usize = 30;

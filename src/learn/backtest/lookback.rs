@@ -1,15 +1,11 @@
 //! The first paper's first experiment: the same model with different look-backs.
 
-use super::{
-    examples::TestSet,
-    predict::Scored,
-    results::{LookbackCurve, LookbackPoint},
-};
-use crate::{
-    domain::time::{DAY, Span},
-    learn::metrics::{Draws, estimate, log_loss},
-    model::Kind,
-};
+use super::examples::TestSet;
+use super::predict::Scored;
+use super::results::{LookbackCurve, LookbackPoint};
+use crate::domain::time::{DAY, Span};
+use crate::learn::metrics::{Draws, estimate, log_loss};
+use crate::model::Kind;
 
 pub const LOOKBACKS: [Span; 5] =
     [Span(DAY), Span(3 * DAY), Span(5 * DAY), Span(7 * DAY), Span(14 * DAY)];

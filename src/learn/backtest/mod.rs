@@ -14,27 +14,26 @@ mod segments;
 mod stand_ins;
 mod trainer;
 
-use std::{collections::BTreeSet, num::NonZeroUsize};
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
 
 use jiff::civil::Date;
 
-use self::{
-    examples::TestSet,
-    judge::Trial,
-    plan::{date_of, start_of},
-    results::{DataCheck, Protocol, SiteResult, Untested},
-    stand_ins::StandIns,
-    trainer::Trainer,
-};
-pub use self::{judge::FEWEST_CONVERTERS, lookback::LOOKBACKS};
-use super::{Options, Refusal, Wanted, census::Census, metrics::Prediction, study::Study};
-use crate::{
-    domain::{
-        dataset::Dataset,
-        time::{Millis, Span},
-    },
-    model::Kind,
-};
+use self::examples::TestSet;
+pub use self::judge::FEWEST_CONVERTERS;
+use self::judge::Trial;
+pub use self::lookback::LOOKBACKS;
+use self::plan::{date_of, start_of};
+use self::results::{DataCheck, Protocol, SiteResult, Untested};
+use self::stand_ins::StandIns;
+use self::trainer::Trainer;
+use super::census::Census;
+use super::metrics::Prediction;
+use super::study::Study;
+use super::{Options, Refusal, Wanted};
+use crate::domain::dataset::Dataset;
+use crate::domain::time::{Millis, Span};
+use crate::model::Kind;
 
 const DEFAULT_SAMPLE: usize = 100_000;
 

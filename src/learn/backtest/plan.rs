@@ -1,18 +1,14 @@
 //! Chooses the cuts: the midnights at which users are scored and then watched for a horizon.
 
-use jiff::{Timestamp, civil::Date, tz::Offset};
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::Offset;
 
-use super::{
-    Request,
-    results::{Plan, Protocol},
-};
-use crate::{
-    domain::{
-        site::Settings,
-        time::{DAY, Millis, Span, days},
-    },
-    learn::coverage::Coverage,
-};
+use super::Request;
+use super::results::{Plan, Protocol};
+use crate::domain::site::Settings;
+use crate::domain::time::{DAY, Millis, Span, days};
+use crate::learn::coverage::Coverage;
 
 /// The first paper tests the users seen in five days.
 const DAILY_SEEN: Span = Span(5 * DAY);

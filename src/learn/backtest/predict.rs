@@ -1,20 +1,17 @@
 //! Trains on what a fold may see, and scores the test set with the code that serves.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::{
-    examples::{Example, TestSet},
-    plan::start_of,
-    results::{Plan, Protocol},
-};
-use crate::{
-    domain::dataset::Person,
-    learn::{Options, Outcome, Refusal, Wanted},
-    model::{Goal, Model, Scorer},
-};
+use super::examples::{Example, TestSet};
+use super::plan::start_of;
+use super::results::{Plan, Protocol};
+use crate::domain::dataset::Person;
+use crate::learn::{Options, Outcome, Refusal, Wanted};
+use crate::model::{Goal, Model, Scorer};
 
 /// One fold's model for one goal.
 pub struct GoalScorer {

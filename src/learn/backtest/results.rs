@@ -5,11 +5,10 @@
 use jiff::civil::Date;
 use serde::Serialize;
 
-use crate::{
-    domain::{segment::Segment, time::Span},
-    learn::metrics::{Bin, Catch, Estimate, Gain},
-    model::Kind,
-};
+use crate::domain::segment::Segment;
+use crate::domain::time::Span;
+use crate::learn::metrics::{Bin, Catch, Estimate, Gain};
+use crate::model::Kind;
 
 /// At this reach any two ways of choosing catch much the same people.
 const NEARLY_EVERYONE: f64 = 0.9;

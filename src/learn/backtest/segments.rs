@@ -3,19 +3,13 @@
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::{
-    examples::{Example, TestSet},
-    predict::Scored,
-    results::{EqualReach, Overlap, SegmentResult, SegmentSource},
-    stand_ins::StandIns,
-};
-use crate::{
-    domain::{
-        names::Symbol,
-        segment::{GoalScore, Segment, SegmentMatcher},
-    },
-    learn::metrics::{Catch, Draws, Prediction, Ranking, estimate},
-};
+use super::examples::{Example, TestSet};
+use super::predict::Scored;
+use super::results::{EqualReach, Overlap, SegmentResult, SegmentSource};
+use super::stand_ins::StandIns;
+use crate::domain::names::Symbol;
+use crate::domain::segment::{GoalScore, Segment, SegmentMatcher};
+use crate::learn::metrics::{Catch, Draws, Prediction, Ranking, estimate};
 
 /// Where the first paper cuts its model's probability.
 const RAW_THRESHOLDS: [f64; 2] = [0.5, 0.2];

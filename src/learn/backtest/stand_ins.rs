@@ -2,19 +2,17 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{examples::TestSet, plan::start_of, results::Plan};
-use crate::{
-    domain::{
-        dataset::Dataset,
-        history::after,
-        names::Symbol,
-        pattern::Patterns,
-        segment::Segment,
-        time::{DAY, Millis, Span},
-    },
-    learn::metrics::Catch,
-    model::linear::Vocabulary,
-};
+use super::examples::TestSet;
+use super::plan::start_of;
+use super::results::Plan;
+use crate::domain::dataset::Dataset;
+use crate::domain::history::after;
+use crate::domain::names::Symbol;
+use crate::domain::pattern::Patterns;
+use crate::domain::segment::Segment;
+use crate::domain::time::{DAY, Millis, Span};
+use crate::learn::metrics::Catch;
+use crate::model::linear::Vocabulary;
 
 const CART_WORDS: [&str; 6] = ["cart", "basket", "bag", "warenkorb", "panier", "carrito"];
 const CHECKOUT_WORDS: [&str; 1] = ["checkout"];

@@ -2,19 +2,15 @@
 
 use std::cell::Cell;
 
-use super::{
-    Request,
-    examples::TestSet,
-    judge::Trial,
-    lookback::{LOOKBACKS, Losses},
-    predict::{ScoredGoals, predict},
-    results::{KindRefusal, Plan, Protocol},
-};
-use crate::{
-    domain::time::Span,
-    learn::{Options, Wanted},
-    model::Kind,
-};
+use super::Request;
+use super::examples::TestSet;
+use super::judge::Trial;
+use super::lookback::{LOOKBACKS, Losses};
+use super::predict::{ScoredGoals, predict};
+use super::results::{KindRefusal, Plan, Protocol};
+use crate::domain::time::Span;
+use crate::learn::{Options, Wanted};
+use crate::model::Kind;
 
 /// The second paper's table is there to compare kinds on thin goals too.
 const USERS_MIN_CONVERTERS: usize = 10;

@@ -11,9 +11,8 @@ use std::cell::{Ref, RefCell};
 use argmin::core::{CostFunction, Error, Executor, Gradient, State};
 use argmin::solver::linesearch::MoreThuenteLineSearch;
 use argmin::solver::quasinewton::LBFGS;
-use rayon::prelude::*;
-
 pub use design::{Design, Row, Target};
+use rayon::prelude::*;
 use scaling::Scaling;
 
 const MAX_ITERATIONS: u64 = 300;

@@ -6,7 +6,8 @@
 use std::f32::consts::{LN_2, LOG2_E};
 use std::ops::{Add, Mul, Sub};
 
-use fearless_simd::{f32x16, prelude::*};
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
 
 /// The width of a signal's embedding, of a state and of the hidden layer.
 pub const WIDTH: usize = 32;

@@ -1,16 +1,16 @@
 //! What one node can ask of another, and the answering side. `docs/formats/topic.md` has the bodies.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use subtle::ConstantTimeEq;
 
 use super::{Cluster, Unavailable, models, scan};
-use crate::{
-    config::KafkaConfig,
-    domain::stable_digest,
-    service::Service,
-    storage::{Damage, bytes::Cursor},
-};
+use crate::config::KafkaConfig;
+use crate::domain::stable_digest;
+use crate::service::Service;
+use crate::storage::Damage;
+use crate::storage::bytes::Cursor;
 
 pub const SHARD_HEADER: &str = "kehai-shard";
 pub(super) const REPLY_BYTES: usize = 256 << 20;

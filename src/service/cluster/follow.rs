@@ -4,24 +4,24 @@
 //! - While memory is full, the follower reads on and applies only erasures and links, which do
 //!   not depend on order. When there is room again, it goes back to where it stopped.
 
-use std::{sync::Arc, thread, time::Duration};
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
 
 use futures_util::future::try_join_all;
 
-use super::{Cluster, TICK, progress::Offsets, publish::NO_TICKET};
-use crate::{
-    domain::{
-        event::What,
-        limits::CLOCK_SKEW_MILLIS,
-        time::{LATEST, Millis},
-    },
-    input::json::read_events,
-    service::{Service, access::Caller, ingest::Intake},
-    storage::{
-        Damage, batch,
-        kafka::{KafkaError, Message, Parcel, Reader, Received, parcels},
-    },
-};
+use super::progress::Offsets;
+use super::publish::NO_TICKET;
+use super::{Cluster, TICK};
+use crate::domain::event::What;
+use crate::domain::limits::CLOCK_SKEW_MILLIS;
+use crate::domain::time::{LATEST, Millis};
+use crate::input::json::read_events;
+use crate::service::Service;
+use crate::service::access::Caller;
+use crate::service::ingest::Intake;
+use crate::storage::kafka::{KafkaError, Message, Parcel, Reader, Received, parcels};
+use crate::storage::{Damage, batch};
 
 /// How long a turn waits for its first message.
 const POLL_WAIT: Duration = Duration::from_millis(100);

@@ -3,17 +3,17 @@
 //! It goes in rounds, since only an id's record says which ids it is linked to. An id with no
 //! links takes one round. Each round makes one call to each shard, all at once.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use tokio::time::Instant;
 
-use super::{Call, Cluster, calls::REPLY_BYTES};
-use crate::{
-    domain::limits::LINKED_IDS_READ,
-    service::store::{Gathering, Reach, Store},
-    storage::bytes::push_text,
-};
+use super::calls::REPLY_BYTES;
+use super::{Call, Cluster};
+use crate::domain::limits::LINKED_IDS_READ;
+use crate::service::store::{Gathering, Reach, Store};
+use crate::storage::bytes::push_text;
 
 /// Bounds a call's size, and the time for which a batch holds a request thread.
 const GROUP_IDS: usize = 256;

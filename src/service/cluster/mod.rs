@@ -16,25 +16,23 @@ mod publish;
 mod reading;
 mod scan;
 
-use std::{
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use tokio::runtime::Handle;
 
 pub use self::calls::{Call, CallError, SHARD_HEADER};
-use self::{
-    follow::Follower, metrics::ClusterMetrics, peers::Peers, progress::Progress, publish::Tickets,
-};
-use super::{Service, metrics::Metrics, store::Store};
-use crate::{
-    config::{KafkaConfig, StoreConfig},
-    storage::{
-        self, Stats,
-        kafka::{Checkpoints, KafkaError, Layout, Probe, Writer},
-    },
-};
+use self::follow::Follower;
+use self::metrics::ClusterMetrics;
+use self::peers::Peers;
+use self::progress::Progress;
+use self::publish::Tickets;
+use super::Service;
+use super::metrics::Metrics;
+use super::store::Store;
+use crate::config::{KafkaConfig, StoreConfig};
+use crate::storage::kafka::{Checkpoints, KafkaError, Layout, Probe, Writer};
+use crate::storage::{self, Stats};
 
 const TICK: Duration = Duration::from_secs(1);
 

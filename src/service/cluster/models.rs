@@ -1,19 +1,18 @@
 //! Copying the trainer's models. Each other node says which versions it serves, and is sent those
 //! that differ. So what is published or rolled back on the trainer reaches every node.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use tokio::time::Instant;
 
-use super::{Call, Cluster, gather::PATIENT, peers::Failure};
-use crate::{
-    model::Model,
-    service::Service,
-    storage::{
-        Damage,
-        bytes::{Cursor, push_text},
-    },
-};
+use super::gather::PATIENT;
+use super::peers::Failure;
+use super::{Call, Cluster};
+use crate::model::Model;
+use crate::service::Service;
+use crate::storage::Damage;
+use crate::storage::bytes::{Cursor, push_text};
 
 impl Service {
     /// In a cluster only the trainer does, and it waits until it can read every shard.

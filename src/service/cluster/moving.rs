@@ -5,16 +5,14 @@ use std::path::{Path, PathBuf};
 use futures_util::future::try_join_all;
 
 use super::publish::NO_TICKET;
-use crate::{
-    config::KafkaConfig,
-    service::store::{Held, Store},
-    storage::{
-        self, Damage,
-        batch::{self, Batch},
-        disk::Folder,
-        kafka::{Checkpoints, KafkaError, Layout, Message, NOT_HELD, Probe, Writer, parcels},
-    },
+use crate::config::KafkaConfig;
+use crate::service::store::{Held, Store};
+use crate::storage::batch::{self, Batch};
+use crate::storage::disk::Folder;
+use crate::storage::kafka::{
+    Checkpoints, KafkaError, Layout, Message, NOT_HELD, Probe, Writer, parcels,
 };
+use crate::storage::{self, Damage};
 
 /// How much is on its way to Kafka at once.
 const BATCH_BYTES: usize = 1 << 20;

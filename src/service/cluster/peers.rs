@@ -1,33 +1,27 @@
 //! Calling other nodes: a shard's replicas in turn, until one answers or time is up.
 
-use std::{
-    error::Error,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::error::Error;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::{StreamExt, stream::FuturesUnordered};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use http_body_util::{BodyExt, Full, Limited};
-use hyper::{Request, header::AUTHORIZATION};
-use hyper_util::{
-    client::legacy::{Client, connect::HttpConnector},
-    rt::{TokioExecutor, TokioTimer},
-};
+use hyper::Request;
+use hyper::header::AUTHORIZATION;
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
 use parking_lot::Mutex;
-use tokio::{
-    sync::Semaphore,
-    time::{Instant, timeout_at},
-};
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
 
-use super::{
-    Unavailable,
-    calls::{Call, REPLY_BYTES, SHARD_HEADER, shard_label},
-    metrics::{CallMetrics, ClusterMetrics},
-};
+use super::Unavailable;
+use super::calls::{Call, REPLY_BYTES, SHARD_HEADER, shard_label};
+use super::metrics::{CallMetrics, ClusterMetrics};
 use crate::config::KafkaConfig;
 
 /// How long a replica that failed or was slow is asked last.

@@ -1,12 +1,8 @@
 //! How far this node has read, and whether it may answer from its own store.
 
-use std::sync::{
-    OnceLock,
-    atomic::{
-        AtomicBool,
-        Ordering::{Acquire, Relaxed, Release},
-    },
-};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;

@@ -1,30 +1,21 @@
 //! Committing a record: to the topic, and then back through this node's own follower.
 
-use std::{
-    hash::{BuildHasher, RandomState},
-    iter,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::hash::{BuildHasher, RandomState};
+use std::iter;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use dashmap::DashMap;
 use futures_util::future::try_join_all;
-use tokio::{
-    sync::oneshot,
-    time::{Instant, timeout_at},
-};
+use tokio::sync::oneshot;
+use tokio::time::{Instant, timeout_at};
 
 use super::Cluster;
-use crate::{
-    service::store::Applied,
-    storage::{
-        CommitError, batch,
-        kafka::{Parcel, parcels},
-    },
-};
+use crate::service::store::Applied;
+use crate::storage::kafka::{Parcel, parcels};
+use crate::storage::{CommitError, batch};
 
 /// A larger record is sorted into messages off the request threads.
 const INLINE_BYTES: usize = 16 << 10;

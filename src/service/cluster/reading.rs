@@ -3,15 +3,12 @@
 
 use std::sync::Arc;
 
-use super::{Call, Cluster, Unavailable, gather::PATIENT};
-use crate::{
-    domain::time::Millis,
-    service::{
-        Service,
-        journal::Journal,
-        store::{Reach, Store},
-    },
-};
+use super::gather::PATIENT;
+use super::{Call, Cluster, Unavailable};
+use crate::domain::time::Millis;
+use crate::service::Service;
+use crate::service::journal::Journal;
+use crate::service::store::{Reach, Store};
 
 impl Service {
     pub fn cluster(&self) -> Option<&Arc<Cluster>> {

@@ -1,25 +1,25 @@
 //! Walking one site's people on every shard, for exports, counts and training. The walks block.
 
-use std::{io, sync::Arc};
+use std::io;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use foldhash::HashSet;
 use futures_util::future::try_join_all;
 use tokio::time::Instant;
 
-use super::{Call, Cluster, Unavailable, gather::PATIENT, peers::Peer};
-use crate::{
-    domain::{dataset::Dataset, stable_hash, time::Millis, timeline::TimelineReader},
-    service::{
-        Service,
-        catalog::ServedSite,
-        store::{Bookmark, Reach, Sampling, Store},
-    },
-    storage::{
-        Damage,
-        bytes::{Cursor, push_text},
-    },
-};
+use super::gather::PATIENT;
+use super::peers::Peer;
+use super::{Call, Cluster, Unavailable};
+use crate::domain::dataset::Dataset;
+use crate::domain::stable_hash;
+use crate::domain::time::Millis;
+use crate::domain::timeline::TimelineReader;
+use crate::service::Service;
+use crate::service::catalog::ServedSite;
+use crate::service::store::{Bookmark, Reach, Sampling, Store};
+use crate::storage::Damage;
+use crate::storage::bytes::{Cursor, push_text};
 
 /// Bounds the records that are held at once.
 const GROUP_IDS: usize = 256;

@@ -5,7 +5,9 @@ use bytesize::ByteSize;
 use crate::domain::dataset::{Dataset, Person};
 use crate::domain::history::Entry;
 use crate::domain::timeline::TimelineReader;
-use crate::service::{Service, cluster::Unavailable, store::Sampling};
+use crate::service::Service;
+use crate::service::cluster::Unavailable;
+use crate::service::store::Sampling;
 
 pub(super) const LEAST_BYTES: ByteSize = ByteSize::mib(32);
 /// The share of people that is copied first, to estimate the size of them all.

@@ -1,25 +1,22 @@
 //! Adding events to histories, as to a set.
 
-use std::{cmp::Ordering, sync::Arc};
+use std::cmp::Ordering;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 use foldhash::HashMap;
 
-use super::{
-    SiteId, Store, StoredSite,
-    notes::Note,
-    record::{Record, Section},
-    shards::PREFETCH_IDS,
-};
-use crate::domain::{
-    event::{Event, What},
-    history::{Conversion, Entry},
-    limits::{ENTRIES_PER_USER, RETRY_WINDOW_MILLIS},
-    names::{NameTable, Names},
-    stable_hash,
-    time::Millis,
-    timeline::order,
-};
+use super::notes::Note;
+use super::record::{Record, Section};
+use super::shards::PREFETCH_IDS;
+use super::{SiteId, Store, StoredSite};
+use crate::domain::event::{Event, What};
+use crate::domain::history::{Conversion, Entry};
+use crate::domain::limits::{ENTRIES_PER_USER, RETRY_WINDOW_MILLIS};
+use crate::domain::names::{NameTable, Names};
+use crate::domain::stable_hash;
+use crate::domain::time::Millis;
+use crate::domain::timeline::order;
 
 /// What became of one event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,13 +1,13 @@
 //! Copying one site out of the store, to learn from.
 
-use super::{Store, links::Links, record::Record};
-use crate::domain::{
-    dataset::{Dataset, Part, Person},
-    history::{History, OwnedHistory},
-    stable_hash,
-    time::Millis,
-    timeline::TimelineReader,
-};
+use super::Store;
+use super::links::Links;
+use super::record::Record;
+use crate::domain::dataset::{Dataset, Part, Person};
+use crate::domain::history::{History, OwnedHistory};
+use crate::domain::stable_hash;
+use crate::domain::time::Millis;
+use crate::domain::timeline::TimelineReader;
 
 /// The share of people to copy. Each one copied stands for those left out.
 #[derive(Clone, Copy, Debug)]

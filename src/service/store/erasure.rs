@@ -4,29 +4,22 @@
 //! it removes only the id's links to that alias. Each event thus touches one record, and replaying
 //! it gives the same result whatever a snapshot caught.
 
-use std::{
-    collections::BTreeSet,
-    sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed},
-};
+use std::collections::BTreeSet;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI64, AtomicUsize};
 
 use dashmap::DashMap;
 
-use super::{
-    Applied, SiteId, Store,
-    links::Links,
-    notes::Note,
-    record::{Record, Section},
-};
-use crate::{
-    domain::{
-        event::{Event, What},
-        history::{Conversion, Entry},
-        limits::{LONG_RETENTION_MILLIS, RETRY_WINDOW_MILLIS},
-        stable_digest,
-        time::{LATEST, Millis},
-    },
-    storage::batch::Batch,
-};
+use super::links::Links;
+use super::notes::Note;
+use super::record::{Record, Section};
+use super::{Applied, SiteId, Store};
+use crate::domain::event::{Event, What};
+use crate::domain::history::{Conversion, Entry};
+use crate::domain::limits::{LONG_RETENTION_MILLIS, RETRY_WINDOW_MILLIS};
+use crate::domain::stable_digest;
+use crate::domain::time::{LATEST, Millis};
+use crate::storage::batch::Batch;
 
 const TOMBSTONE_BYTES: usize = 96;
 

@@ -8,16 +8,14 @@ use std::collections::BTreeSet;
 use arc_swap::ArcSwap;
 use foldhash::{HashMap, HashSet};
 
-use super::{
-    Store,
-    links::{Links, members},
-    record::Record,
-    shards::Shards,
-};
-use crate::{
-    domain::{limits::LINKED_IDS_READ, time::Millis},
-    storage::{Damage, bytes::Cursor},
-};
+use super::Store;
+use super::links::{Links, members};
+use super::record::Record;
+use super::shards::Shards;
+use crate::domain::limits::LINKED_IDS_READ;
+use crate::domain::time::Millis;
+use crate::storage::Damage;
+use crate::storage::bytes::Cursor;
 
 /// Which of an id's links to follow.
 #[derive(Clone, Copy, Debug)]

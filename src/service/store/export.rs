@@ -2,16 +2,12 @@
 
 use foldhash::HashMap;
 
-use super::{
-    SiteId, Store, StoredSite,
-    links::Links,
-    record::{Record, Section},
-};
-use crate::domain::{
-    event::{Event, What},
-    history::{Entry, after, until},
-    time::Millis,
-};
+use super::links::Links;
+use super::record::{Record, Section};
+use super::{SiteId, Store, StoredSite};
+use crate::domain::event::{Event, What};
+use crate::domain::history::{Entry, after, until};
+use crate::domain::time::Millis;
 
 impl Store {
     /// The ids known on a site, or on any, in groups. No lock is held between groups.

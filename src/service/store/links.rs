@@ -8,17 +8,13 @@ use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
-use super::{
-    Applied, SiteId, Store,
-    notes::Note,
-    record::{Record, Section},
-    shards::PREFETCH_IDS,
-};
-use crate::domain::{
-    history::History,
-    limits::{LINKED_IDS_READ, LINKS_PER_ID, LONG_RETENTION_MILLIS},
-    time::Millis,
-};
+use super::notes::Note;
+use super::record::{Record, Section};
+use super::shards::PREFETCH_IDS;
+use super::{Applied, SiteId, Store};
+use crate::domain::history::History;
+use crate::domain::limits::{LINKED_IDS_READ, LINKS_PER_ID, LONG_RETENTION_MILLIS};
+use crate::domain::time::Millis;
 
 /// Bounds the work of finding the user at the top of a chain of links.
 const CHAIN_LINKS: usize = 16;

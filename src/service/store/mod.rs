@@ -19,24 +19,22 @@ mod shards;
 mod snapshot;
 mod sweep;
 
-use std::{io, sync::Arc};
+use std::io;
+use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use foldhash::HashSet;
 use parking_lot::Mutex;
 
-pub use self::{
-    apply::Applied,
-    dataset::Sampling,
-    excerpt::{Gathering, Reach},
-    links::Identity,
-    paging::Bookmark,
-};
-use self::{erasure::Tombstones, shards::Shards};
-use crate::{
-    domain::names::Names,
-    storage::{Damage, State, batch},
-};
+pub use self::apply::Applied;
+pub use self::dataset::Sampling;
+use self::erasure::Tombstones;
+pub use self::excerpt::{Gathering, Reach};
+pub use self::links::Identity;
+pub use self::paging::Bookmark;
+use self::shards::Shards;
+use crate::domain::names::Names;
+use crate::storage::{Damage, State, batch};
 
 #[derive(Default)]
 pub struct Store {

@@ -8,10 +8,8 @@ use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::{
-    SiteId,
-    record::{Record, Section},
-};
+use super::SiteId;
+use super::record::{Record, Section};
 use crate::domain::time::Millis;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

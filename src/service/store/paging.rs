@@ -1,7 +1,10 @@
 //! Listing a site's ids a page at a time, for another node.
 
-use super::{Sampling, Store, links::Links, record::Record};
-use crate::domain::{time::Millis, timeline::TimelineReader};
+use super::links::Links;
+use super::record::Record;
+use super::{Sampling, Store};
+use crate::domain::time::Millis;
+use crate::domain::timeline::TimelineReader;
 
 const IDS_PER_PAGE: usize = 1024;
 /// Bounds the time that a page takes when few ids are wanted.

@@ -4,23 +4,15 @@
 use bytemuck::cast_slice;
 use foldhash::HashMap;
 
-use super::{
-    SiteId, Store,
-    erasure::Tombstone,
-    record::{Record, SECTIONS, Section},
-};
-use crate::{
-    domain::{
-        history::Entry,
-        limits::ID_BYTES,
-        names::{NameTable, Symbol},
-        time::Millis,
-    },
-    storage::{
-        Damage,
-        bytes::{Cursor, push_text},
-    },
-};
+use super::erasure::Tombstone;
+use super::record::{Record, SECTIONS, Section};
+use super::{SiteId, Store};
+use crate::domain::history::Entry;
+use crate::domain::limits::ID_BYTES;
+use crate::domain::names::{NameTable, Symbol};
+use crate::domain::time::Millis;
+use crate::storage::Damage;
+use crate::storage::bytes::{Cursor, push_text};
 
 /// About 200 KiB at most.
 const TOMBSTONES_PER_CHUNK: usize = 2048;

@@ -12,10 +12,8 @@ use std::ops::Range;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::{SiteId, notes};
-use crate::{
-    domain::history::{Conversion, Entry, History},
-    storage::Damage,
-};
+use crate::domain::history::{Conversion, Entry, History};
+use crate::storage::Damage;
 
 #[cfg(target_endian = "big")]
 compile_error!("snapshots hold records as little-endian words");

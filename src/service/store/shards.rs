@@ -3,18 +3,17 @@
 //! It is split into many small tables, so that growing or scanning one never holds up a score for
 //! long. Each record is its own key, which saves an allocation per user.
 
-use std::{
-    hash::{BuildHasher, Hasher, RandomState},
-    hint::black_box,
-    ops::Range,
-    sync::{
-        OnceLock,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
-};
+use std::hash::{BuildHasher, Hasher, RandomState};
+use std::hint::black_box;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
-use foldhash::{SharedSeed, quality::FoldHasher};
-use hashbrown::{HashTable, hash_table::Entry};
+use foldhash::SharedSeed;
+use foldhash::quality::FoldHasher;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 use parking_lot::RwLock;
 use smallvec::SmallVec;
 

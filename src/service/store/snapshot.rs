@@ -4,14 +4,14 @@
 
 use std::io;
 
-use super::{SiteId, Store, erasure::Tombstone, record::Record, sweep::Marks};
-use crate::{
-    domain::{names::Symbol, time::Millis},
-    storage::{
-        Damage,
-        bytes::{Cursor, push_text},
-    },
-};
+use super::erasure::Tombstone;
+use super::record::Record;
+use super::sweep::Marks;
+use super::{SiteId, Store};
+use crate::domain::names::Symbol;
+use crate::domain::time::Millis;
+use crate::storage::Damage;
+use crate::storage::bytes::{Cursor, push_text};
 
 const SEED: u8 = 0;
 const USERS: u8 = 1;

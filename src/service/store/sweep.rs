@@ -3,17 +3,13 @@
 use bytemuck::cast_slice;
 use foldhash::HashSet;
 
-use super::{
-    SiteId, Store,
-    record::{Record, Section},
-};
-use crate::domain::{
-    history::{Conversion, Entry},
-    limits::{LONG_RETENTION_MILLIS, RETRY_WINDOW_MILLIS},
-    names::Symbol,
-    time::Millis,
-    timeline::TimelineReader,
-};
+use super::record::{Record, Section};
+use super::{SiteId, Store};
+use crate::domain::history::{Conversion, Entry};
+use crate::domain::limits::{LONG_RETENTION_MILLIS, RETRY_WINDOW_MILLIS};
+use crate::domain::names::Symbol;
+use crate::domain::time::Millis;
+use crate::domain::timeline::TimelineReader;
 
 /// The symbols that records were seen to use, as bits by site and table.
 pub(super) struct Marks(Vec<[Vec<u64>; 4]>);

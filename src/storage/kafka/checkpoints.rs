@@ -1,23 +1,17 @@
 //! A cluster node's data folder: one snapshot, with the offsets to resume from.
 
-use std::{
-    path::Path,
-    time::{Duration, Instant},
-};
+use std::path::Path;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::{KafkaError, Layout};
-use crate::{
-    config::KafkaConfig,
-    storage::{
-        Error, Options, State, Stats,
-        disk::{Disk, Folder, Lock},
-        files::{self, Kind},
-        snapshot::{self, Position, Snapshot},
-        snapshotter::{RETRY_AFTER, has_outgrown},
-    },
-};
+use crate::config::KafkaConfig;
+use crate::storage::disk::{Disk, Folder, Lock};
+use crate::storage::files::{self, Kind};
+use crate::storage::snapshot::{self, Position, Snapshot};
+use crate::storage::snapshotter::{RETRY_AFTER, has_outgrown};
+use crate::storage::{Error, Options, State, Stats};
 
 /// In place of an offset, for another shard's partition.
 pub const NOT_HELD: u64 = u64::MAX;

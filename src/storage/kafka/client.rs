@@ -1,11 +1,9 @@
 //! How librdkafka's clients are set up.
 
-use rdkafka::{
-    ClientConfig, ClientContext,
-    config::{FromClientConfigAndContext, RDKafkaLogLevel},
-    consumer::ConsumerContext,
-    error::KafkaError as Cause,
-};
+use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
+use rdkafka::consumer::ConsumerContext;
+use rdkafka::error::KafkaError as Cause;
+use rdkafka::{ClientConfig, ClientContext};
 
 use super::KafkaError;
 use crate::config::KafkaConfig;

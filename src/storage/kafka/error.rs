@@ -1,6 +1,7 @@
 //! What can go wrong with the topic, and what the operator can do about it.
 
-use std::{ops::Range, path::PathBuf};
+use std::ops::Range;
+use std::path::PathBuf;
 
 use crate::storage;
 

@@ -3,13 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{KafkaError, Layout};
-use crate::{
-    domain::{
-        event::{Event, What},
-        time::Millis,
-    },
-    storage::batch::Batch,
-};
+use crate::domain::event::{Event, What};
+use crate::domain::time::Millis;
+use crate::storage::batch::Batch;
 
 /// No UTF-8 text holds the byte 0xFF, so no JSON starts like this.
 const MARK: &[u8] = b"\xffkehai";

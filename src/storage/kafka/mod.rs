@@ -12,12 +12,10 @@ mod probe;
 mod reader;
 mod writer;
 
-pub use self::{
-    checkpoints::{Checkpoints, NOT_HELD, is_kafka},
-    error::KafkaError,
-    layout::Layout,
-    message::{Message, Parcel, parcels},
-    probe::Probe,
-    reader::{Reader, Received},
-    writer::Writer,
-};
+pub use self::checkpoints::{Checkpoints, NOT_HELD, is_kafka};
+pub use self::error::KafkaError;
+pub use self::layout::Layout;
+pub use self::message::{Message, Parcel, parcels};
+pub use self::probe::Probe;
+pub use self::reader::{Reader, Received};
+pub use self::writer::Writer;

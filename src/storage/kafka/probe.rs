@@ -2,16 +2,12 @@
 
 use std::time::Duration;
 
-use rdkafka::{
-    Offset, TopicPartitionList,
-    consumer::{BaseConsumer, Consumer},
-    error::{KafkaError as Cause, RDKafkaErrorCode},
-};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::{KafkaError as Cause, RDKafkaErrorCode};
+use rdkafka::{Offset, TopicPartitionList};
 
-use super::{
-    KafkaError, Layout,
-    client::{self, Logged},
-};
+use super::client::{self, Logged};
+use super::{KafkaError, Layout};
 use crate::config::KafkaConfig;
 
 const TIMEOUT: Duration = Duration::from_secs(3);

@@ -2,23 +2,18 @@
 
 use std::time::Duration;
 
-use rdkafka::{
-    Message as _, Offset, TopicPartitionList,
-    consumer::{BaseConsumer, Consumer},
-    error::{
-        KafkaError as Cause,
-        RDKafkaErrorCode::{
-            AutoOffsetReset, BadCompression, BadMessage, NotImplemented, TopicAuthorizationFailed,
-        },
-    },
-    message::BorrowedMessage,
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::KafkaError as Cause;
+use rdkafka::error::RDKafkaErrorCode::{
+    AutoOffsetReset, BadCompression, BadMessage, NotImplemented, TopicAuthorizationFailed,
 };
+use rdkafka::message::BorrowedMessage;
+use rdkafka::{Message as _, Offset, TopicPartitionList};
 
-use super::{
-    KafkaError, Layout,
-    client::{self, Logged},
-};
-use crate::{config::KafkaConfig, domain::time::Millis};
+use super::client::{self, Logged};
+use super::{KafkaError, Layout};
+use crate::config::KafkaConfig;
+use crate::domain::time::Millis;
 
 const DEFAULTS: [(&str, &str); 9] = [
     // librdkafka wants a name even for fixed partitions. The group is never joined.

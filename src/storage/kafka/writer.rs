@@ -1,14 +1,10 @@
 //! Writing to the topic.
 
-use rdkafka::{
-    error::KafkaError as Cause,
-    producer::{FutureProducer, FutureRecord},
-};
+use rdkafka::error::KafkaError as Cause;
+use rdkafka::producer::{FutureProducer, FutureRecord};
 
-use super::{
-    KafkaError, Message, Parcel,
-    client::{self, Logged},
-};
+use super::client::{self, Logged};
+use super::{KafkaError, Message, Parcel};
 use crate::config::KafkaConfig;
 
 /// The producer is not idempotent and need not be: a repeated or reordered event changes nothing.

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{ModelDir, ModelDirError, error::about, files, model_name};
+use super::error::about;
+use super::{ModelDir, ModelDirError, files, model_name};
 use crate::model::{Model, short_hash};
 
 pub struct Watcher {

@@ -1,7 +1,6 @@
-use kehai::{
-    config::Config,
-    service::{Service, clock::Clock},
-};
+use kehai::config::Config;
+use kehai::service::Service;
+use kehai::service::clock::Clock;
 use serde_json::json;
 
 use super::{view, with};

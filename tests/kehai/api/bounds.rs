@@ -1,10 +1,12 @@
 use std::io::Write;
 
 use axum::body::Body;
-use flate2::{Compression, write::GzEncoder};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use futures_util::{FutureExt, StreamExt, stream};
 use hyper::service::Service as _;
-use kehai::domain::{limits::BODY_BYTES, time::DAY};
+use kehai::domain::limits::BODY_BYTES;
+use kehai::domain::time::DAY;
 use serde_json::{Value, json};
 
 use super::view;

@@ -1,5 +1,6 @@
 use kehai::domain::time::{DAY, HOUR, MINUTE};
-use rand::{Rng, SeedableRng, seq::SliceRandom};
+use rand::seq::SliceRandom;
+use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 

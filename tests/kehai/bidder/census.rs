@@ -1,6 +1,7 @@
 //! Segment sizes.
 
-use kehai::{domain::time::DAY, service::access::Caller};
+use kehai::domain::time::DAY;
+use kehai::service::access::Caller;
 use serde_json::json;
 
 use super::view;

@@ -1,7 +1,8 @@
 //! The consent rules.
 
 use kehai::input::openrtb::Body;
-use rand::{Rng, SeedableRng, seq::IndexedRandom};
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 

@@ -1,6 +1,7 @@
 //! The console's page. `.ci/tier2/console` runs it in a browser.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use sha2::{Digest, Sha256};
 
 use crate::support::TestApp;

@@ -2,20 +2,17 @@
 
 use std::io::Write;
 
-use flate2::{Compression, write::GzEncoder};
-use kehai::{
-    config::Config,
-    domain::time::DAY,
-    learn::Options,
-    model::{Kind, Model},
-};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use kehai::config::Config;
+use kehai::domain::time::DAY;
+use kehai::learn::Options;
+use kehai::model::{Kind, Model};
 use serde_json::{Value, json};
 
 use super::{bid, view};
-use crate::{
-    model::shop::{MODEL, shop, trained},
-    support::{NOW, TestApp},
-};
+use crate::model::shop::{MODEL, shop, trained};
+use crate::support::{NOW, TestApp};
 
 /// Simulated: 2 KB of version 2.6, under GDPR, with consent for vendor 123.
 const REALISTIC: &str = include_str!("bid-request.json");

@@ -3,7 +3,8 @@
 use kehai::domain::time::{DAY, HOUR};
 use serde_json::json;
 
-use super::{nodes::*, *};
+use super::nodes::*;
+use super::*;
 
 #[test]
 fn a_query_falls_over_to_another_replica_and_is_unavailable_without_one() {

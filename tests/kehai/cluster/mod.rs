@@ -13,10 +13,8 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
-use crate::{
-    model::shop::MODEL,
-    support::{NOW, TestApp},
-};
+use crate::model::shop::MODEL;
+use crate::support::{NOW, TestApp};
 
 const SITES: &str = "
     [models]

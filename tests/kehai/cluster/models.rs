@@ -1,6 +1,7 @@
 //! Every node gets the trainer's models.
 
-use super::{nodes::*, *};
+use super::nodes::*;
+use super::*;
 use crate::model::shop::shop;
 
 fn version(app: &TestApp) -> Value {

@@ -2,18 +2,15 @@
 
 use std::path::PathBuf;
 
-use kehai::{
-    config::{Config, KafkaConfig},
-    service::{
-        Service,
-        clock::Clock,
-        cluster::moving::{import, reshard},
-        store::Store,
-    },
-    storage,
-};
+use kehai::config::{Config, KafkaConfig};
+use kehai::service::Service;
+use kehai::service::clock::Clock;
+use kehai::service::cluster::moving::{import, reshard};
+use kehai::service::store::Store;
+use kehai::storage;
 
-use super::{nodes::*, *};
+use super::nodes::*;
+use super::*;
 
 fn kafka_config(app: &TestApp) -> KafkaConfig {
     app.service.catalog().config.kafka.clone().unwrap()

@@ -1,22 +1,16 @@
 //! A mock broker, and nodes that serve on loopback.
 
-use std::{
-    net::TcpListener,
-    ops::Deref,
-    thread,
-    time::{Duration, Instant},
-};
+use std::net::TcpListener;
+use std::ops::Deref;
+use std::thread;
+use std::time::{Duration, Instant};
 
-use kehai::{
-    http::server,
-    service::background::Background,
-    storage::kafka::{Layout, Probe},
-};
-use rdkafka::{
-    ClientConfig,
-    mocking::MockCluster,
-    producer::{DefaultProducerContext, FutureProducer, FutureRecord},
-};
+use kehai::http::server;
+use kehai::service::background::Background;
+use kehai::storage::kafka::{Layout, Probe};
+use rdkafka::ClientConfig;
+use rdkafka::mocking::MockCluster;
+use rdkafka::producer::{DefaultProducerContext, FutureProducer, FutureRecord};
 use tokio::runtime::{Builder, Runtime};
 
 use super::SITES;

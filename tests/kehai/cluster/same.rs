@@ -1,16 +1,13 @@
 //! A cluster answers as one node does.
 
-use kehai::{
-    domain::{
-        dataset::Dataset,
-        time::{DAY, HOUR},
-        timeline::TimelineReader,
-    },
-    service::store::Sampling,
-};
+use kehai::domain::dataset::Dataset;
+use kehai::domain::time::{DAY, HOUR};
+use kehai::domain::timeline::TimelineReader;
+use kehai::service::store::Sampling;
 use serde_json::json;
 
-use super::{nodes::*, *};
+use super::nodes::*;
+use super::*;
 
 #[test]
 fn shards_answer_as_one_node_does_before_and_after_erasures() {

@@ -1,9 +1,8 @@
 //! `[kafka]`, from the file and from variables.
 
-use kehai::{
-    config::Config,
-    service::{Service, clock::Clock},
-};
+use kehai::config::Config;
+use kehai::service::Service;
+use kehai::service::clock::Clock;
 
 const BASE: &str = "[kafka]\nbrokers = '127.0.0.1:1'\npartitions = 4\n";
 

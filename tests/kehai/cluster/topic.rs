@@ -2,9 +2,11 @@
 
 use std::fs;
 
-use kehai::{domain::time::HOUR, storage::kafka::Layout};
+use kehai::domain::time::HOUR;
+use kehai::storage::kafka::Layout;
 
-use super::{nodes::*, *};
+use super::nodes::*;
+use super::*;
 
 #[test]
 fn ids_go_where_kafkas_java_partitioner_puts_them() {

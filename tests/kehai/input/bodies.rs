@@ -1,13 +1,10 @@
 //! The body of `POST /events`.
 
-use kehai::{
-    domain::limits::EVENTS_PER_REQUEST,
-    input::{
-        gzip::expand,
-        json::{BodyError, read_events},
-    },
-};
-use proptest::{prelude::*, test_runner::RngSeed};
+use kehai::domain::limits::EVENTS_PER_REQUEST;
+use kehai::input::gzip::expand;
+use kehai::input::json::{BodyError, read_events};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::{assert_says, gzip, show};

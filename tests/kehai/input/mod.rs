@@ -10,22 +10,18 @@ mod tables;
 mod times;
 mod tracking;
 
-use std::{io::Write, path::PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 
 use clap::Parser;
-use flate2::{Compression, write::GzEncoder};
-use kehai::{
-    domain::{
-        admit::{Arrival, admit},
-        event::RawEvent,
-        site::Sites,
-        time::format_time,
-    },
-    input::{
-        field::Field,
-        files::{self, FileOptions, Summary},
-    },
-};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use kehai::domain::admit::{Arrival, admit};
+use kehai::domain::event::RawEvent;
+use kehai::domain::site::Sites;
+use kehai::domain::time::format_time;
+use kehai::input::field::Field;
+use kehai::input::files::{self, FileOptions, Summary};
 use tempfile::TempDir;
 
 /// An event as `field=value` words, which reads well in an assertion.

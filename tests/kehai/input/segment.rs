@@ -1,12 +1,9 @@
 //! Segment messages as events.
 
-use kehai::{
-    domain::{
-        limits::EVENTS_PER_REQUEST,
-        time::{HOUR, SECOND, format_time},
-    },
-    input::{json::BodyError, segment::Body},
-};
+use kehai::domain::limits::EVENTS_PER_REQUEST;
+use kehai::domain::time::{HOUR, SECOND, format_time};
+use kehai::input::json::BodyError;
+use kehai::input::segment::Body;
 use serde_json::{Value, json};
 
 use super::{assert_says, show};

@@ -1,10 +1,9 @@
 //! The CSV that kehai writes, and the file of queries.
 
-use kehai::input::{
-    queries::{self, Query},
-    sheet::write_row,
-};
-use proptest::{prelude::*, test_runner::RngSeed};
+use kehai::input::queries::{self, Query};
+use kehai::input::sheet::write_row;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 
 use super::{assert_says, options, saved};
 use crate::support::NOW;

@@ -1,9 +1,7 @@
 //! A file as people save it gives the events of the clean one.
 
-use kehai::{
-    domain::event::RawEvent,
-    input::files::{self, MAX_ROW_BYTES},
-};
+use kehai::domain::event::RawEvent;
+use kehai::input::files::{self, MAX_ROW_BYTES};
 
 use super::{assert_refused, assert_says, events, gzip, options, read, saved, show};
 

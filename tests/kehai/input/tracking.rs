@@ -1,6 +1,7 @@
 //! The Segment tracking API, through the real router.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use kehai::domain::time::{HOUR, MINUTE, Millis, format_time};
 use serde_json::{Value, json};
 

@@ -1,18 +1,13 @@
-use std::{collections::BTreeMap, num::NonZeroUsize};
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 
-use kehai::{
-    domain::{
-        event::RawEvent,
-        time::{DAY, HOUR, Millis, Span},
-    },
-    learn::backtest::{
-        Backtest, Request,
-        results::{GoalResult, Overlap, Protocol, SegmentSource, Verdict},
-    },
-    learn::{Options, Wanted},
-    model::Kind,
-    report::{Evaluation, page, table},
-};
+use kehai::domain::event::RawEvent;
+use kehai::domain::time::{DAY, HOUR, Millis, Span};
+use kehai::learn::backtest::results::{GoalResult, Overlap, Protocol, SegmentSource, Verdict};
+use kehai::learn::backtest::{Backtest, Request};
+use kehai::learn::{Options, Wanted};
+use kehai::model::Kind;
+use kehai::report::{Evaluation, page, table};
 
 use super::shop::{BESIDE_A_RULE, SETTINGS, SPLIT_TIME, backtest, quotes, request, visits};
 use crate::support::{config, dataset, named, view};

@@ -1,13 +1,9 @@
 //! Which cuts are tested. These logs have no conversions, so nothing is trained.
 
 use jiff::civil::date;
-use kehai::{
-    domain::time::{DAY, HOUR, Millis},
-    learn::backtest::{
-        Request,
-        results::{Plan, Protocol, SiteResult},
-    },
-};
+use kehai::domain::time::{DAY, HOUR, Millis};
+use kehai::learn::backtest::Request;
+use kehai::learn::backtest::results::{Plan, Protocol, SiteResult};
 
 use super::shop::backtest;
 use crate::support::{NOW, view};

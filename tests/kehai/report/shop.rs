@@ -3,18 +3,13 @@
 use std::sync::LazyLock;
 
 use jiff::civil::{Date, date};
-use kehai::{
-    domain::{
-        event::RawEvent,
-        time::{DAY, HOUR, MINUTE, Millis},
-    },
-    learn::{
-        Wanted,
-        backtest::{Backtest, Request, results::SiteResult},
-    },
-    model::Kind,
-    report::Evaluation,
-};
+use kehai::domain::event::RawEvent;
+use kehai::domain::time::{DAY, HOUR, MINUTE, Millis};
+use kehai::learn::Wanted;
+use kehai::learn::backtest::results::SiteResult;
+use kehai::learn::backtest::{Backtest, Request};
+use kehai::model::Kind;
+use kehai::report::Evaluation;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 

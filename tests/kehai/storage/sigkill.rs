@@ -1,6 +1,7 @@
 //! The real binary, killed at random moments during concurrent ingest, snapshots and erasures.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
 
 use rand::{Rng, SeedableRng};

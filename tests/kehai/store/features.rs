@@ -1,9 +1,7 @@
-use kehai::domain::{
-    event::RawEvent,
-    features::{Features, Window},
-    names::Symbol,
-    time::{DAY, HOUR, MINUTE, Millis},
-};
+use kehai::domain::event::RawEvent;
+use kehai::domain::features::{Features, Window};
+use kehai::domain::names::Symbol;
+use kehai::domain::time::{DAY, HOUR, MINUTE, Millis};
 
 use crate::support::{NOW, config, dataset, named, view};
 

@@ -1,9 +1,8 @@
-use kehai::domain::{
-    page::{page_of, parsed_page, url_of},
-    pattern::Patterns,
-    time::{LATEST, Span, format_time, parse_time},
-};
-use rand::{Rng, SeedableRng, seq::IndexedRandom};
+use kehai::domain::page::{page_of, parsed_page, url_of};
+use kehai::domain::pattern::Patterns;
+use kehai::domain::time::{LATEST, Span, format_time, parse_time};
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 #[test]

@@ -1,25 +1,19 @@
 //! The real service and router, in process, on a clock that the test moves.
 
-use std::{
-    path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicI64, Ordering::Relaxed},
-    },
-};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 
-use axum::{
-    body::Body,
-    http::{HeaderMap, Request},
-};
+use axum::body::Body;
+use axum::http::{HeaderMap, Request};
 use http_body_util::BodyExt;
 use hyper::service::Service as _;
-use kehai::{
-    config::Config,
-    domain::time::Millis,
-    http::Front,
-    service::{Service, clock::Clock},
-};
+use kehai::config::Config;
+use kehai::domain::time::Millis;
+use kehai::http::Front;
+use kehai::service::Service;
+use kehai::service::clock::Clock;
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::runtime::Runtime;

@@ -3,15 +3,14 @@
 mod app;
 pub mod server;
 
+use kehai::config::Config;
+use kehai::domain::dataset::Dataset;
+use kehai::domain::event::RawEvent;
+use kehai::domain::time::Millis;
+use kehai::service::import::{Import, datasets};
+use kehai::service::store::Store;
+
 pub use self::app::TestApp;
-use kehai::{
-    config::Config,
-    domain::{dataset::Dataset, event::RawEvent, time::Millis},
-    service::{
-        import::{Import, datasets},
-        store::Store,
-    },
-};
 
 /// 2027-01-01T00:00:00Z.
 pub const NOW: Millis = 1_798_761_600_000;
