@@ -168,7 +168,6 @@ impl<'a> Log<'a> {
         if self.format.table().is_some_and(Table::has_decimal_ids) {
             let cause =
                 "every user_id ends in .0, as when a data frame turns integers into decimals";
-            warnings.extend(self.near_miss.clone());
             warnings
                 .push(format!("{cause}; 12.0 is not the user 12, so export the column as text"));
         }

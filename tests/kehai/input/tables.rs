@@ -135,8 +135,10 @@ fn ids_that_became_numbers_are_named() {
         assert_refused(CLEAN.replace("007", id), "", &["line 2", "spreadsheet", "as text"]);
     }
     assert_says(&events(CLEAN.replace("007", "12e45"), "")[0], &["user_id=12e45 "]);
-    let (_, summary) = read(CLEAN.replace("007", "7.0").replace("u2", "2.0"), "").unwrap();
-    assert_says(&summary.remarks()[0], &["every user_id ends in .0"]);
+    let decimals = CLEAN.replace("007", "7.0").replace("u2", "2.0");
+    let remarks = read(decimals.replace("pageview", "Page View"), "").unwrap().1.remarks();
+    assert_says(&remarks[0], &["every user_id ends in .0"]);
+    assert_eq!(remarks.len(), 2, "each warning comes once: {remarks:?}");
 }
 
 #[test]
