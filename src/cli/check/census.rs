@@ -68,11 +68,11 @@ impl<'a> Census<'a> {
 
     fn meaning(&self, event: &Event<'_>) -> Meaning {
         match (&event.what, self.sites.get(event.site).map(|site| &site.settings)) {
-            (What::View { page, .. }, Some(site)) if site.conversion_urls.matches(page) => {
-                Meaning::ConversionUrl
-            }
             (What::View { page, .. }, Some(site)) if site.ignore_urls.matches(page) => {
                 Meaning::IgnoredUrl
+            }
+            (What::View { page, .. }, Some(site)) if site.conversion_urls.matches(page) => {
+                Meaning::ConversionUrl
             }
             (What::View { .. }, _) => Meaning::View,
             (What::Conversion { goal, .. }, _) => Meaning::Conversion((*goal).to_owned()),

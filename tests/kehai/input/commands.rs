@@ -76,6 +76,13 @@ fn check_says_what_it_understood() {
 }
 
 #[test]
+fn check_calls_no_ignored_page_a_conversion() {
+    let (folder, _) = saved("[sites.shop]\nconversion_urls = ['/thanks']\nignore_urls = ['/t*']");
+    let ran = kehai(folder.path(), "check - --config log", LOG.as_bytes());
+    assert_says(&words(&ran.out), &["1 page_view ignored, by ignore_urls"]);
+}
+
+#[test]
 fn check_fails_on_a_bad_file_or_model_and_still_reports() {
     let (folder, _) = saved(LOG.replace("10:03", "noon"));
     let ran = kehai(folder.path(), "check log", b"");
