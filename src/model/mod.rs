@@ -22,7 +22,6 @@ pub use self::percentiles::Percentiles;
 pub use self::quality::{Quality, Shortfall};
 pub use self::scorer::{RawScorer, Scorer};
 use crate::domain::pattern::Patterns;
-use crate::domain::site::DEFAULT_LOOKBACK;
 use crate::domain::time::{Millis, Span};
 
 /// It holds no time of training, so that the same input and seed give the same bytes.
@@ -85,7 +84,7 @@ impl Model {
     pub fn lookback(&self) -> Span {
         match &self.predictor {
             Predictor::Linear(linear) => linear.definition.lookback,
-            Predictor::Sequence(_) => self.settings.fixed_lookback.unwrap_or(DEFAULT_LOOKBACK),
+            Predictor::Sequence(predictor) => predictor.vocabulary.lookback,
         }
     }
 

@@ -89,3 +89,9 @@ fn a_history_longer_than_retention_is_cut_and_said_to_be() {
     let history = Span(90 * DAY);
     assert!(matches!(&model.predictor, Predictor::Sequence(p) if p.vocabulary.history == history));
 }
+
+#[test]
+fn a_model_reports_the_look_back_that_its_site_set() {
+    let site = dataset(&config("sites.default.lookback = '3d'"), &events(one_page, 400, 1));
+    assert_eq!(trained(&site, Kind::Svm).lookback(), Span(3 * DAY));
+}
