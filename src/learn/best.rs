@@ -210,12 +210,7 @@ fn ranking<'a>(
     let goal = model.goals.iter().position(|known| known.name == goal)?;
     let scorer = Scorer::new(model.clone(), study.dataset.names().clone());
     let predict = |person: usize, moment: &Moment<'a>| {
-        let mut probability = 0.0;
-        scorer.probabilities(&moment.timeline(study), |index, value| {
-            if index == goal {
-                probability = value;
-            }
-        });
+        let probability = scorer.probability(&moment.timeline(study), goal);
         // Days missing from the horizon hide their share of the odds.
         let seen = probability * f64::from(moment.target.offset).exp();
         Prediction {

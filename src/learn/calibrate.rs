@@ -10,8 +10,7 @@ use super::study::Study;
 use crate::domain::time::{DAY, Millis};
 use crate::model::calibration::{Calibration, KNOTS};
 use crate::model::curves::sigmoid;
-use crate::model::linear::Phase;
-use crate::model::{Quality, RawScorer};
+use crate::model::{Phase, Quality, RawScorer};
 
 const LEAST_HALF_LIFE: Millis = 7 * DAY;
 /// A rate measured on fewer converters is more noise than drift.

@@ -17,7 +17,7 @@ use crate::domain::dataset::Person;
 use crate::domain::names::Symbol;
 use crate::domain::time::Millis;
 use crate::domain::timeline::Timeline;
-use crate::model::linear::Phase;
+use crate::model::Phase;
 
 /// How many converting moments the logistic kinds draw for each conversion, in each phase.
 pub const PER_CONVERSION: f64 = 6.0;

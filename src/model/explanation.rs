@@ -2,8 +2,6 @@
 
 use serde::Serialize;
 
-use super::sequence::AttendedDay;
-
 #[derive(Clone, Debug, PartialEq, Serialize, utoipa::ToSchema)]
 pub struct Explanation {
     /// The log-odds of the probability, less the contributions.
@@ -37,6 +35,17 @@ pub enum Subject {
     Action,
     /// What a sequence model reads: a topic, an action or a goal.
     Signal,
+}
+
+/// A day that an `attention` model read.
+#[derive(Clone, Debug, PartialEq, Serialize, utoipa::ToSchema)]
+pub struct AttendedDay {
+    /// The date in UTC.
+    pub day: String,
+    /// Its share of the attention. All the days' shares add up to 1.
+    pub attention: f32,
+    /// What the model saw on that day.
+    pub signals: Vec<String>,
 }
 
 impl Explanation {

@@ -109,7 +109,8 @@ impl Model {
                 linear.is_valid() && linear.definition.recipe == recipe && self.goals.len() == 1
             }
             Predictor::Sequence(predictor) => {
-                predictor.goals.iter().eq(self.goals.iter().map(|goal| &goal.name))
+                predictor.kind() == self.kind
+                    && predictor.goals.iter().eq(self.goals.iter().map(|goal| &goal.name))
             }
         };
         let checks = [

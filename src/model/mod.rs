@@ -7,6 +7,7 @@ mod file;
 mod kind;
 pub mod linear;
 mod percentiles;
+mod phase;
 mod quality;
 mod scorer;
 pub mod sequence;
@@ -14,13 +15,15 @@ pub mod sequence;
 use serde::{Deserialize, Serialize};
 
 use self::calibration::Calibration;
-pub use self::explanation::{Contribution, Explanation, Subject};
+pub use self::explanation::{AttendedDay, Contribution, Explanation, Subject};
 pub use self::file::{FileError, MAX_FILE_BYTES, short_hash};
 pub use self::kind::Kind;
 use self::linear::Linear;
 pub use self::percentiles::Percentiles;
+pub use self::phase::{Phase, idle};
 pub use self::quality::{Quality, Shortfall};
 pub use self::scorer::{RawScorer, Scorer};
+use crate::domain::names::{Names, Symbol};
 use crate::domain::pattern::Patterns;
 use crate::domain::time::{Millis, Span};
 
@@ -91,4 +94,9 @@ impl Model {
     pub fn goal(&self, name: &str) -> Option<&Goal> {
         self.goals.iter().find(|goal| goal.name == name)
     }
+}
+
+/// A full table cannot hold the goal, so no conversion has it; nor has any the last symbol.
+fn goal_symbol(names: &Names, goal: &str) -> Symbol {
+    names.goals.pin(goal).unwrap_or(Symbol::new(u32::MAX))
 }

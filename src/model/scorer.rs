@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use super::curves::sigmoid;
-use super::explanation::{Contribution, Explanation, Subject};
-use super::linear::{LinearScorer, idle};
-use super::{Kind, Model, Predictor, sequence};
+use super::linear::LinearScorer;
+use super::{Explanation, Kind, Model, Predictor, idle, sequence};
 use crate::domain::names::Names;
 use crate::domain::timeline::Timeline;
 
@@ -37,6 +36,10 @@ impl Scorer {
         });
     }
 
+    pub fn probability(&self, timeline: &Timeline<'_>, goal: usize) -> f64 {
+        sigmoid(self.calibrated(self.raw.logit(timeline, goal), timeline, goal))
+    }
+
     /// Before calibration: for `session-logistic`, the number that the paper cuts at 0.5 and 0.2.
     pub fn raw_probability(&self, timeline: &Timeline<'_>, goal: usize) -> f64 {
         sigmoid(self.raw.logit(timeline, goal))
@@ -50,19 +53,10 @@ impl Scorer {
             RawScorer::Linear(scorer) => {
                 Explanation::new(logit, slope, scorer.contributions(timeline))
             }
-            RawScorer::Sequence(scorer) => {
-                let part = |(name, log_odds)| Contribution {
-                    kind: Subject::Signal,
-                    name,
-                    value: None,
-                    log_odds,
-                };
-                let parts = scorer.contributions(timeline, goal).into_iter().map(part).collect();
-                Explanation {
-                    attended_days: scorer.attended_days(timeline, goal),
-                    ..Explanation::new(logit, slope, parts)
-                }
-            }
+            RawScorer::Sequence(scorer) => Explanation {
+                attended_days: scorer.attended_days(timeline, goal),
+                ..Explanation::new(logit, slope, scorer.contributions(timeline, goal))
+            },
         }
     }
 
@@ -93,7 +87,7 @@ impl RawScorer {
     }
 
     #[inline]
-    pub fn logits(&self, timeline: &Timeline<'_>, mut each: impl FnMut(usize, f64)) {
+    fn logits(&self, timeline: &Timeline<'_>, mut each: impl FnMut(usize, f64)) {
         match self {
             Self::Linear(scorer) => each(0, scorer.logit(timeline)),
             Self::Sequence(scorer) => {

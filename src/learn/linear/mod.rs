@@ -12,8 +12,8 @@ use super::split::Split;
 use super::train::{Fitted, Run, Task};
 use crate::domain::site::DEFAULT_LOOKBACK;
 use crate::domain::time::DAY;
-use crate::model::linear::{Definition, Linear, Phase, Recipe, Vocabulary};
-use crate::model::{Predictor, RawScorer};
+use crate::model::linear::{Definition, Linear, Recipe, Vocabulary};
+use crate::model::{Phase, Predictor, RawScorer};
 
 /// The default kind: a set of weights for each phase, fitted to the horizon itself.
 pub(super) fn logistic<'a>(run: &Run<'a>, task: &Task<'a>, progress: &dyn Fn(f64)) -> Fitted {

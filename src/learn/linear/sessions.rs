@@ -10,7 +10,8 @@ use crate::domain::timeline::Timeline;
 use crate::learn::moments::Moment;
 use crate::learn::solver::Target;
 use crate::learn::study::Study;
-use crate::model::linear::{Definition, Phase, idle};
+use crate::model::linear::Definition;
+use crate::model::{Phase, idle};
 
 const MIN_PAGE_VIEWS: usize = 2;
 const NEGATIVES_PER_POSITIVE: f64 = 3.0;

@@ -11,7 +11,7 @@ use crate::domain::features::Window;
 use crate::domain::names::{Names, Symbol};
 use crate::domain::time::{Millis, Span};
 use crate::domain::timeline::Timeline;
-use crate::model::explanation::Subject;
+use crate::model::{Phase, Subject, goal_symbol, idle};
 
 /// Pages are read from this many of a window's newest views, which bounds a heavy user's cost.
 pub(super) const VIEWS_READ: usize = 1000;
@@ -70,21 +70,6 @@ impl Definition {
     }
 }
 
-/// A checkout page means one thing while the user is still on the site, and another once they left.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
-    Browsing,
-    Away,
-}
-
-impl Phase {
-    pub const BOTH: [Self; 2] = [Self::Browsing, Self::Away];
-
-    pub fn after(idle: Millis, session_gap: Millis) -> Self {
-        if idle <= session_gap { Self::Browsing } else { Self::Away }
-    }
-}
-
 /// Takes one timeline's features as they are worked out.
 pub trait Sink {
     /// Called for every measure, in a fixed order. `value` is for people, `encoded` for the model.
@@ -109,8 +94,7 @@ impl Extractor {
             lookback: definition.lookback.0,
             recipe: definition.recipe,
             session_gap: definition.session_gap.0,
-            // A full table cannot hold the goal, so no conversion has it; nor has the last symbol.
-            goal: names.goals.pin(goal).unwrap_or(Symbol::new(u32::MAX)),
+            goal: goal_symbol(names, goal),
             lexicon: Lexicon::new(definition.vocabulary.clone(), names),
             names: Arc::clone(names),
         }
@@ -142,10 +126,4 @@ impl Extractor {
             Recipe::Sessions => 0,
         }
     }
-}
-
-/// The time since the last page view; very long when there is none.
-#[inline]
-pub fn idle(timeline: &Timeline<'_>) -> Millis {
-    timeline.at - timeline.last_view().unwrap_or(0)
 }

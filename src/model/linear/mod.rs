@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::extractor::{Definition, Extractor, Phase, Recipe, Sink, idle};
+pub use self::extractor::{Definition, Extractor, Recipe, Sink};
 pub use self::vocabulary::Vocabulary;
 use super::explanation::{Contribution, Subject};
 use crate::domain::names::Names;

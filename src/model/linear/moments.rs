@@ -1,14 +1,14 @@
 //! The default model's features: the paper's, with recency, frequency, sections and actions.
 
 use super::activity::{Activity, fading};
-use super::extractor::{Extractor, Phase, Sink, VIEWS_READ, idle};
+use super::extractor::{Extractor, Sink, VIEWS_READ};
 use super::vocabulary::{Met, Vocabulary};
 use crate::domain::features::Window;
 use crate::domain::history::{Entry, after};
 use crate::domain::time::{DAY, HOUR, MINUTE, Millis, SECOND};
 use crate::domain::timeline::Timeline;
 use crate::model::curves::{halved, soft_log};
-use crate::model::explanation::Subject;
+use crate::model::{Phase, Subject, idle};
 
 pub(super) const MEASURES: usize = 40;
 /// They come first, after the constant.

@@ -3,8 +3,8 @@
 use super::extractor::{Extractor, Sink, VIEWS_READ};
 use super::vocabulary::{Met, Vocabulary};
 use crate::domain::features::Window;
+use crate::model::Subject;
 use crate::model::curves::soft_log;
-use crate::model::explanation::Subject;
 
 const NUMBERS: [&str; 5] =
     ["page_views", "depth", "dwell_minutes", "conversions", "days_since_conversion"];

@@ -21,5 +21,5 @@ pub use input::{GOAL_FEATURES, Input};
 pub use network::{Design, Network, Weights};
 pub use predictor::{Method, Predictor, PredictorError, Svm};
 pub use reader::{Reader, Source};
-pub use scorer::{AttendedDay, Scorer};
+pub use scorer::Scorer;
 pub use vocabulary::{Signal, Vocabulary};

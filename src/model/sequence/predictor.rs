@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::input::Input;
 use super::network::{Design, Network, Weights};
 use super::vocabulary::Vocabulary;
+use crate::model::Kind;
 
 const DESCRIPTION_KEY: &str = "description";
 /// No trained weight comes near this, and below it no sum overflows.
@@ -60,20 +61,20 @@ pub enum PredictorError {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Description {
-    form: Form,
+    form: Kind,
     goals: Vec<String>,
     vocabulary: Vocabulary,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Form {
-    Svm,
-    Lstm,
-    Attention,
-}
-
 impl Predictor {
+    pub fn kind(&self) -> Kind {
+        match &self.method {
+            Method::Svm(_) => Kind::Svm,
+            Method::Network(network) if network.design().attends => Kind::Attention,
+            Method::Network(_) => Kind::Lstm,
+        }
+    }
+
     /// The raw log-odds of each goal, before calibration.
     pub fn logits(&self, input: &Arc<Input>) -> candle_core::Result<Vec<f32>> {
         match &self.method {
@@ -85,19 +86,16 @@ impl Predictor {
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>, PredictorError> {
-        let (form, weights) = match &self.method {
+        let weights = match &self.method {
             Method::Svm(svm) => {
                 let tensor = |values: &[f32]| Tensor::new(values, &Device::Cpu);
                 let (signals, bias) = (tensor(&svm.weights)?, tensor(&[svm.bias])?);
-                (Form::Svm, Weights::from([("signals".into(), signals), ("bias".into(), bias)]))
+                Weights::from([("signals".into(), signals), ("bias".into(), bias)])
             }
-            Method::Network(network) => {
-                let form = if network.design().attends { Form::Attention } else { Form::Lstm };
-                (form, network.weights().clone())
-            }
+            Method::Network(network) => network.weights().clone(),
         };
-        let description =
-            Description { form, goals: self.goals.clone(), vocabulary: self.vocabulary.clone() };
+        let (goals, vocabulary) = (self.goals.clone(), self.vocabulary.clone());
+        let description = Description { form: self.kind(), goals, vocabulary };
         let metadata = (DESCRIPTION_KEY.to_owned(), serde_json::to_string(&description)?);
         Ok(safetensors::serialize(weights, Some(HashMap::from([metadata])))?)
     }
@@ -108,19 +106,22 @@ impl Predictor {
         let description = header.metadata().as_ref().and_then(|all| all.get(DESCRIPTION_KEY));
         let Description { form, goals, vocabulary } =
             serde_json::from_str(description.map_or("", String::as_str))?;
-        if goals.is_empty() || (goals.len() > 1 && form != Form::Attention) {
+        if matches!(form, Kind::Logistic | Kind::SessionLogistic) {
+            return Err(PredictorError::Mismatch("weights"));
+        }
+        if goals.is_empty() || (goals.len() > 1 && form != Kind::Attention) {
             return Err(PredictorError::Mismatch("goals"));
         }
         if !vocabulary.signals.is_sorted_by(|a, b| a < b) {
             return Err(PredictorError::Mismatch("signal names"));
         }
         let (file, signals) = (SafeTensors::deserialize(bytes)?, vocabulary.size());
-        let method = if form == Form::Svm {
+        let method = if form == Kind::Svm {
             let (weights, bias) =
                 (values(&file, "signals", &[signals])?, values(&file, "bias", &[1])?);
             Method::Svm(Svm { weights, bias: bias[0] })
         } else {
-            let design = Design { signals, goals: goals.len(), attends: form == Form::Attention };
+            let design = Design { signals, goals: goals.len(), attends: form == Kind::Attention };
             let mut weights = Weights::new();
             for (name, shape, _) in design.weights() {
                 let values = values(&file, name, &shape)?;

@@ -12,6 +12,7 @@ use crate::domain::memo::Memo;
 use crate::domain::names::{Names, Symbol};
 use crate::domain::time::{DAY, Millis};
 use crate::domain::timeline::Timeline;
+use crate::model::goal_symbol;
 
 /// An event, by the table that its name is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,11 +37,9 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(vocabulary: Vocabulary, goals: &[String], names: Arc<Names>) -> Self {
-        // Limits on ingest leave room in the table for a model's goals.
-        let symbol = |goal: &String| names.goals.pin(goal).unwrap_or(Symbol::DEFAULT_GOAL);
         Self {
             vocabulary,
-            goals: goals.iter().map(symbol).collect(),
+            goals: goals.iter().map(|goal| goal_symbol(&names, goal)).collect(),
             memos: [&names.goals, &names.actions, &names.topics, &names.pages].map(Memo::new),
             thank_you: Memo::new(&names.pages),
             sets: RwLock::default(),

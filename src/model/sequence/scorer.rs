@@ -2,25 +2,13 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
-
 use super::input::Input;
 use super::predictor::{Method, Predictor};
 use super::reader::Reader;
 use crate::domain::names::Names;
 use crate::domain::time::format_time;
 use crate::domain::timeline::Timeline;
-
-/// A day that an `attention` model read.
-#[derive(Clone, Debug, PartialEq, Serialize, utoipa::ToSchema)]
-pub struct AttendedDay {
-    /// The date in UTC.
-    pub day: String,
-    /// Its share of the attention. All the days' shares add up to 1.
-    pub attention: f32,
-    /// What the model saw on that day.
-    pub signals: Vec<String>,
-}
+use crate::model::{AttendedDay, Contribution, Subject};
 
 pub struct Scorer {
     predictor: Predictor,
@@ -39,11 +27,13 @@ impl Scorer {
     }
 
     /// How much a goal's raw log-odds would fall without each signal that the person has.
-    pub fn contributions(&self, timeline: &Timeline<'_>, goal: usize) -> Vec<(String, f32)> {
+    pub fn contributions(&self, timeline: &Timeline<'_>, goal: usize) -> Vec<Contribution> {
         let input = self.reader.read(timeline);
         let whole = self.logits_of(input.clone())[goal];
         let contribution = |signal| {
-            Some((self.name(signal)?, whole - self.logits_of(input.without(signal))[goal]))
+            let name = self.name(signal)?;
+            let log_odds = whole - self.logits_of(input.without(signal))[goal];
+            Some(Contribution { kind: Subject::Signal, name, value: None, log_odds })
         };
         input.ever_seen().into_iter().filter_map(contribution).collect()
     }

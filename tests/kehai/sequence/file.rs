@@ -4,6 +4,7 @@ use candle_core::{Device, Tensor};
 use kehai::domain::time::{DAY, MINUTE, Span};
 use kehai::domain::timeline::Timeline;
 use kehai::model::sequence::{Design, Method, Network, Predictor, Scorer, Signal, Svm, Vocabulary};
+use kehai::model::{Kind, Model};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -93,4 +94,12 @@ fn damaged_bytes_are_refused_or_still_give_finite_scores() {
             }
         }
     }
+}
+
+/// A network that passed for an `svm` would be scored on the request threads.
+#[test]
+fn a_file_that_names_another_kind_than_it_holds_is_refused() {
+    let model = Model::from_bytes(include_bytes!("fixtures/attention-1.model")).unwrap();
+    let misnamed = Model { kind: Kind::Svm, ..model }.to_bytes();
+    assert!(Model::from_bytes(&misnamed).unwrap_err().to_string().contains("do not fit its kind"));
 }
