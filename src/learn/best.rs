@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::metrics::{Draws, Estimate, Prediction, Ranking, estimate};
-use super::moments::{Moment, Sample, converters, thinned, weigh_phases_by_people};
+use super::intervals::{Draws, Estimate, estimate};
+use super::metrics::{Prediction, Ranking};
+use super::moments::{FOR_JUDGING, Moment, Sample, converters, thinned, weigh_phases_by_people};
 use super::split::Split;
 use super::study::Study;
 use super::{Options, Outcome};
@@ -22,7 +23,6 @@ use crate::model::{Kind, Model, Scorer};
 const LEAST_GAIN: f64 = 0.01;
 /// With fewer in the later data, the intervals themselves cannot be trusted.
 const LEAST_CONVERTERS: usize = 20;
-const MOMENTS_PER_CONVERSION: f64 = 3.0;
 /// More moments would only take longer to score.
 const MOMENTS_PER_STRATUM: usize = 20_000;
 
@@ -150,7 +150,7 @@ fn compare(
     };
     let symbols: Vec<_> =
         goals.iter().filter_map(|goal| dataset.names().goals.find(goal)).collect();
-    let all = Sample::draw(&study, &symbols, MOMENTS_PER_CONVERSION).moments;
+    let all = Sample::draw(&study, &symbols, FOR_JUDGING).moments;
     let cut = Split::of(&all, study.horizon).time();
     let train_early = |(index, kind): (usize, Kind)| {
         // Attention learns from the thin goals too, as it will in the end.
@@ -177,7 +177,7 @@ fn trials(
     models: &[&Arc<Model>],
 ) -> Option<Vec<Trial>> {
     let symbol = study.dataset.names().goals.find(goal)?;
-    let mut later = Sample::draw(study, &[symbol], MOMENTS_PER_CONVERSION).moments;
+    let mut later = Sample::draw(study, &[symbol], FOR_JUDGING).moments;
     later.retain(|moment| moment.at >= cut);
     let mut later = thinned(&later, MOMENTS_PER_STRATUM);
     if converters(&later) < LEAST_CONVERTERS {

@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::metrics::{Draws, Prediction, Ranking, log_loss};
+use super::intervals::Draws;
+use super::metrics::{Prediction, Ranking, log_loss};
 use super::moments::{Moment, converters, weigh_by_people};
 use super::solver::{Design, Row, Target, solve};
 use super::split::Split;

@@ -3,13 +3,9 @@
 //! Every measure takes weights and treats equal probabilities as one threshold, as scikit-learn
 //! does. A measure that the data leaves undefined, such as AUC without a converter, is NaN.
 
-use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
-use rayon::prelude::*;
 use serde::Serialize;
 
-/// Five resamples fall into each 2.5% tail.
-const RESAMPLES: u64 = 200;
+use super::intervals::Draws;
 
 /// One probability beside its outcome.
 #[derive(Clone, Copy, Debug)]
@@ -237,61 +233,6 @@ impl Ranking {
 pub fn log_loss(probability: f64, converts: bool) -> f64 {
     let given = if converts { probability } else { 1.0 - probability };
     -given.clamp(f64::EPSILON, 1.0 - f64::EPSILON).ln()
-}
-
-/// How often each person counts in one resample.
-#[derive(Clone, Copy)]
-pub struct Draws<'a>(Option<&'a [u8]>);
-
-impl Draws<'_> {
-    /// The data as it is.
-    pub const ONCE: Self = Self(None);
-
-    pub fn of(self, person: u32) -> f64 {
-        self.0.map_or(1.0, |counts| f64::from(counts[person as usize]))
-    }
-}
-
-/// A measure with its 95% interval.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Estimate {
-    pub value: f64,
-    pub low: f64,
-    pub high: f64,
-}
-
-/// Each of `measures`' values with its interval, from drawing `people` people with replacement.
-///
-/// A person's examples are alike, so resampling examples would give intervals that are too narrow.
-/// All values share each resample: return a difference to learn whether one model beats another.
-pub fn estimate<const N: usize>(
-    people: usize,
-    seed: u64,
-    measures: impl Fn(Draws) -> [f64; N] + Sync,
-) -> [Estimate; N] {
-    let resample = |round| {
-        let mut random = ChaCha8Rng::seed_from_u64(seed);
-        random.set_stream(round);
-        let mut counts = vec![0u8; people];
-        for _ in 0..people {
-            let count = &mut counts[random.random_range(0..people)];
-            *count = count.saturating_add(1);
-        }
-        measures(Draws(Some(&counts)))
-    };
-    let rounds: Vec<[f64; N]> = (0..RESAMPLES).into_par_iter().map(resample).collect();
-    let values = measures(Draws::ONCE);
-    std::array::from_fn(|index| {
-        let column = rounds.iter().map(|round| round[index]);
-        let mut defined: Vec<f64> = column.filter(|value| !value.is_nan()).collect();
-        defined.sort_by(f64::total_cmp);
-        let tail = defined.len() / 40;
-        Estimate {
-            value: values[index],
-            low: defined.get(tail).copied().unwrap_or(f64::NAN),
-            high: defined.iter().nth_back(tail).copied().unwrap_or(f64::NAN),
-        }
-    })
 }
 
 /// An empty segment has a precision of 0, as in scikit-learn.

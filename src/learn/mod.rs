@@ -6,14 +6,15 @@
 pub mod backtest;
 pub mod best;
 mod calibrate;
-pub mod census;
-pub mod coverage;
-mod exposure;
-mod held_out;
+mod census;
+mod coverage;
+pub mod intervals;
 mod linear;
 pub mod metrics;
 pub mod moments;
+mod options;
 mod refusal;
+mod run;
 pub mod sequence;
 pub mod solver;
 mod split;
@@ -21,6 +22,7 @@ pub mod study;
 mod train;
 mod wanted;
 
+pub use self::options::Options;
 pub use self::refusal::Refusal;
-pub use self::train::{Options, Outcome, train};
+pub use self::train::{Outcome, train};
 pub use self::wanted::Wanted;

@@ -7,7 +7,7 @@ use super::words::{count, feature, fixed, interval, significant, span, times};
 use crate::domain::time::days;
 use crate::learn::backtest::LOOKBACKS;
 use crate::learn::backtest::results::{Driver, GoalResult, LookbackCurve, SiteResult};
-use crate::learn::metrics::Estimate;
+use crate::learn::intervals::Estimate;
 
 pub fn drivers(goal: &GoalResult) -> Markup {
     let host = shared_host(&goal.pages);

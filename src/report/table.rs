@@ -7,7 +7,7 @@ use super::data_check::problems;
 use super::verdict::{Finding, method};
 use super::words::{count, definition, fixed, percent, times};
 use crate::learn::backtest::results::{GoalResult, ModelResult, SegmentResult, SiteResult};
-use crate::learn::metrics::Estimate;
+use crate::learn::intervals::Estimate;
 
 pub fn table(evaluation: &Evaluation) -> String {
     let paragraphs = evaluation.sites.iter().flat_map(site_paragraphs);

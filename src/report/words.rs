@@ -4,7 +4,7 @@ use jiff::civil::Date;
 
 use crate::domain::segment::Segment;
 use crate::domain::time::{DAY, HOUR, Span};
-use crate::learn::metrics::Estimate;
+use crate::learn::intervals::Estimate;
 
 const UNDEFINED: &str = "n/a";
 

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::examples::{Example, TestSet};
 use super::predict::Scored;
 use super::results::Driver;
+use super::test_set::{Example, TestSet};
 use crate::model::Subject;
 
 const EXPLAINED_EXAMPLES: f64 = 2000.0;

@@ -1,13 +1,14 @@
 //! From one goal's predictions to its result and verdict.
 
 use super::drivers::drivers;
-use super::examples::TestSet;
 use super::predict::Scored;
 use super::results::{GoalResult, KindRefusal, LookbackCurve, ModelResult, Verdict};
 use super::segments::{Contest, converters};
 use super::stand_ins::StandIns;
+use super::test_set::TestSet;
 use crate::domain::names::Symbol;
-use crate::learn::metrics::{Draws, Ranking, estimate, log_loss};
+use crate::learn::intervals::{Draws, estimate};
+use crate::learn::metrics::{Ranking, log_loss};
 use crate::model::{Kind, Predictor};
 
 /// With fewer, resampling understates how much is chance.

@@ -1,10 +1,11 @@
 //! The first paper's first experiment: the same model with different look-backs.
 
-use super::examples::TestSet;
 use super::predict::Scored;
 use super::results::{LookbackCurve, LookbackPoint};
+use super::test_set::TestSet;
 use crate::domain::time::{DAY, Span};
-use crate::learn::metrics::{Draws, estimate, log_loss};
+use crate::learn::intervals::{Draws, estimate};
+use crate::learn::metrics::log_loss;
 use crate::model::Kind;
 
 pub const LOOKBACKS: [Span; 5] =

@@ -1,10 +1,9 @@
 //! Trains on one part of a log and tests on another, under either paper's protocol.
 //!
-//! A [`plan`] sets the cuts, [`examples`] lists who is tested at each, [`predict`] trains and
+//! A [`plan`] sets the cuts, [`test_set`] lists who is tested at each, [`predict`] trains and
 //! scores, and [`judge`] turns the predictions into [`results`].
 
 mod drivers;
-mod examples;
 mod judge;
 mod lookback;
 mod plan;
@@ -12,6 +11,7 @@ mod predict;
 pub mod results;
 mod segments;
 mod stand_ins;
+mod test_set;
 mod trainer;
 
 use std::collections::BTreeSet;
@@ -19,13 +19,13 @@ use std::num::NonZeroUsize;
 
 use jiff::civil::Date;
 
-use self::examples::TestSet;
 pub use self::judge::FEWEST_CONVERTERS;
 use self::judge::Trial;
 pub use self::lookback::LOOKBACKS;
 use self::plan::{date_of, start_of};
 use self::results::{DataCheck, Protocol, SiteResult, Untested};
 use self::stand_ins::StandIns;
+use self::test_set::TestSet;
 use self::trainer::Trainer;
 use super::census::Census;
 use super::metrics::Prediction;

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::examples::{Example, TestSet};
 use super::plan::start_of;
 use super::results::{Plan, Protocol};
+use super::test_set::{Example, TestSet};
 use crate::domain::dataset::Person;
 use crate::learn::{Options, Outcome, Refusal, Wanted};
 use crate::model::{Goal, Model, Scorer};

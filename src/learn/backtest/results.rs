@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use crate::domain::segment::Segment;
 use crate::domain::time::Span;
-use crate::learn::metrics::{Bin, Catch, Estimate, Gain};
+use crate::learn::intervals::Estimate;
+use crate::learn::metrics::{Bin, Catch, Gain};
 use crate::model::Kind;
 
 /// At this reach any two ways of choosing catch much the same people.

@@ -3,13 +3,14 @@
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::examples::{Example, TestSet};
 use super::predict::Scored;
 use super::results::{EqualReach, Overlap, SegmentResult, SegmentSource};
 use super::stand_ins::StandIns;
+use super::test_set::{Example, TestSet};
 use crate::domain::names::Symbol;
 use crate::domain::segment::{GoalScore, Segment, SegmentMatcher};
-use crate::learn::metrics::{Catch, Draws, Prediction, Ranking, estimate};
+use crate::learn::intervals::{Draws, estimate};
+use crate::learn::metrics::{Catch, Prediction, Ranking};
 
 /// Where the first paper cuts its model's probability.
 const RAW_THRESHOLDS: [f64; 2] = [0.5, 0.2];

@@ -2,9 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::examples::TestSet;
 use super::plan::start_of;
 use super::results::Plan;
+use super::test_set::TestSet;
 use crate::domain::dataset::Dataset;
 use crate::domain::history::after;
 use crate::domain::names::Symbol;

@@ -3,11 +3,11 @@
 use std::cell::Cell;
 
 use super::Request;
-use super::examples::TestSet;
 use super::judge::Trial;
 use super::lookback::{LOOKBACKS, Losses};
 use super::predict::{ScoredGoals, predict};
 use super::results::{KindRefusal, Plan, Protocol};
+use super::test_set::TestSet;
 use crate::domain::time::Span;
 use crate::learn::{Options, Wanted};
 use crate::model::Kind;

@@ -5,12 +5,9 @@ use std::sync::Arc;
 use rand::seq::SliceRandom;
 
 use crate::domain::names::Symbol;
-use crate::learn::moments::{Moment, Sample, weigh_phases_by_people};
+use crate::learn::moments::{FOR_FITTING, Moment, Sample, weigh_phases_by_people};
 use crate::learn::study::Study;
 use crate::model::sequence::{Input, Reader};
-
-/// How many converting moments are drawn for each conversion, in each phase.
-const PER_CONVERSION: f64 = 6.0;
 
 /// One person at one moment.
 #[derive(Clone, Debug)]
@@ -38,7 +35,7 @@ pub struct Budget {
 
 /// Examples in random order. Their weights give each goal its true odds.
 pub fn draw(study: &Study<'_>, goals: &[Symbol], reader: &Reader, budget: Budget) -> Vec<Example> {
-    let mut moments = Sample::draw(study, goals, PER_CONVERSION).moments;
+    let mut moments = Sample::draw(study, goals, FOR_FITTING).moments;
     weigh_phases_by_people(&mut moments);
     moments.shuffle(&mut study.random());
     let mut bytes = 0;

@@ -5,7 +5,8 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 
 use super::example::{Example, class_weights};
-use crate::learn::metrics::{Draws, Prediction, Ranking};
+use crate::learn::intervals::Draws;
+use crate::learn::metrics::{Prediction, Ranking};
 use crate::learn::solver::{self, Design, Target, solve};
 use crate::model::curves::sigmoid;
 use crate::model::sequence::Svm;

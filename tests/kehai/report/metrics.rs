@@ -1,4 +1,5 @@
-use kehai::learn::metrics::{Draws, Prediction, Ranking, estimate, log_loss};
+use kehai::learn::intervals::{Draws, estimate};
+use kehai::learn::metrics::{Prediction, Ranking, log_loss};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 

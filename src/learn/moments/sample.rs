@@ -1,4 +1,4 @@
-//! Moments at which a user is active, each labelled by a conversion within the horizon.
+//! Draws moments.
 //!
 //! Moments are spread evenly over the square root of the time since the last view, so that the
 //! seconds after a view are learned as well as the weeks after it. That depends only on the past,
@@ -10,38 +10,23 @@ use std::ops::Range;
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
-use super::exposure;
-use super::solver::Target;
-use super::study::Study;
+use super::Moment;
+use super::gaps::allow_for_gaps;
 use crate::domain::dataset::Person;
 use crate::domain::names::Symbol;
 use crate::domain::time::Millis;
-use crate::domain::timeline::Timeline;
+use crate::learn::solver::Target;
+use crate::learn::study::Study;
 use crate::model::Phase;
 
-/// How many converting moments the logistic kinds draw for each conversion, in each phase.
-pub const PER_CONVERSION: f64 = 6.0;
+/// How many converting moments to draw for each conversion, in each phase.
+pub const FOR_FITTING: f64 = 6.0;
+/// Fewer, where a network has to score each one.
+pub const FOR_JUDGING: f64 = 3.0;
 /// Past this many in a phase, more would cost time and memory and teach next to nothing.
 const MAX_MOMENTS: usize = 480_000;
 /// About what a moment of each phase takes while training, with the features of one of them.
 const BYTES_PER_MOMENT: usize = 1024;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Moment<'a> {
-    pub person: &'a Person,
-    pub at: Millis,
-    /// The time since the last page view.
-    pub idle: Millis,
-    pub phase: Phase,
-    /// Its offset allows for the days missing from its horizon.
-    pub target: Target,
-}
-
-impl<'a> Moment<'a> {
-    pub fn timeline(&self, study: &Study<'a>) -> Timeline<'a> {
-        study.dataset.timeline(self.person, self.at)
-    }
-}
 
 pub struct Sample<'a> {
     /// By person, then by time. Each one's horizon has ended.
@@ -53,22 +38,7 @@ pub struct Sample<'a> {
 impl<'a> Sample<'a> {
     /// A conversion for any of `goals` counts.
     pub fn draw(study: &Study<'a>, goals: &[Symbol], per_conversion: f64) -> Self {
-        let (mut totals, mut converters) = ([Totals::default(); 2], 0);
-        for person in &study.people {
-            let mut counted = [None; 2];
-            stretches(study, person, goals, |stretch| {
-                let (totals, counted) =
-                    (&mut totals[stretch.phase as usize], &mut counted[stretch.phase as usize]);
-                totals.length[stretch.stratum()] +=
-                    stretch.length() * stretch.favour * f64::from(person.weight);
-                if stretch.conversion > *counted {
-                    *counted = stretch.conversion;
-                    totals.conversions += 1.0;
-                }
-            });
-            converters += usize::from(counted != [None; 2]);
-        }
-
+        let (totals, converters) = survey(study, goals);
         let most = study
             .example_bytes
             .map_or(MAX_MOMENTS, |bytes| MAX_MOMENTS.min(bytes / BYTES_PER_MOMENT));
@@ -94,52 +64,9 @@ impl<'a> Sample<'a> {
                 });
             });
         }
-        exposure::allow_for_gaps(&mut moments, waits, study);
+        allow_for_gaps(&mut moments, waits, study);
         Self { moments, converters }
     }
-}
-
-/// The people among `moments` who convert.
-pub fn converters<'a, 'b: 'a>(moments: impl IntoIterator<Item = &'a Moment<'b>>) -> usize {
-    let mut last = None;
-    let converting = moments.into_iter().filter(|moment| moment.target.converts);
-    converting.filter(|moment| last.replace(moment.person.key) != Some(moment.person.key)).count()
-}
-
-/// Scales weights so that each person who converts counts for about one example, as they would
-/// if moments were independent. A ridge then means the same whatever the sampling.
-pub fn weigh_by_people(moments: &mut [Moment<'_>]) {
-    let weight = |converts: bool| -> f64 {
-        let alike = moments.iter().filter(|moment| moment.target.converts == converts);
-        alike.map(|moment| f64::from(moment.target.weight)).sum()
-    };
-    let scale = match converters(&*moments) {
-        0 => moments.len() as f64 / weight(false),
-        people => people as f64 / weight(true),
-    };
-    moments.iter_mut().for_each(|moment| moment.target.weight *= scale as f32);
-}
-
-/// The same for each phase apart, so that the seconds after a view count beside the weeks.
-pub fn weigh_phases_by_people(moments: &mut [Moment<'_>]) {
-    moments.sort_by_key(|moment| moment.phase as usize);
-    moments.chunk_by_mut(|a, b| a.phase == b.phase).for_each(weigh_by_people);
-    moments.sort_by_key(|moment| (moment.person.key, moment.at));
-}
-
-/// At most `most` moments of each phase and label, evenly spread, and weighted for the rest.
-pub fn thinned<'a>(moments: &[Moment<'a>], most: usize) -> Vec<Moment<'a>> {
-    let stratum =
-        |moment: &Moment<'_>| 2 * moment.phase as usize + usize::from(moment.target.converts);
-    let (mut counts, mut seen) = ([0_usize; 4], [0; 4]);
-    moments.iter().for_each(|moment| counts[stratum(moment)] += 1);
-    let keep = |&(mut moment): &Moment<'a>| {
-        let (every, seen) = (counts[stratum(&moment)].div_ceil(most), &mut seen[stratum(&moment)]);
-        *seen += 1;
-        moment.target.weight *= every as f32;
-        (*seen % every == 0).then_some(moment)
-    };
-    moments.iter().filter_map(keep).collect()
 }
 
 /// Time after one view, in one phase, that has one label throughout.
@@ -221,6 +148,26 @@ impl Totals {
         let steps = [self.length[0] / others, self.length[1] / converting];
         [steps[0].max(steps[1]), steps[1]]
     }
+}
+
+/// Each phase's totals, and how many people convert.
+fn survey(study: &Study<'_>, goals: &[Symbol]) -> ([Totals; 2], usize) {
+    let (mut totals, mut converters) = ([Totals::default(); 2], 0);
+    for person in &study.people {
+        let mut counted = [None; 2];
+        stretches(study, person, goals, |stretch| {
+            let (totals, counted) =
+                (&mut totals[stretch.phase as usize], &mut counted[stretch.phase as usize]);
+            totals.length[stretch.stratum()] +=
+                stretch.length() * stretch.favour * f64::from(person.weight);
+            if stretch.conversion > *counted {
+                *counted = stretch.conversion;
+                totals.conversions += 1.0;
+            }
+        });
+        converters += usize::from(counted != [None; 2]);
+    }
+    (totals, converters)
 }
 
 /// Walks along one stratum's stretches, laid end to end, and stops about once a step. That

@@ -4,9 +4,9 @@
 //! week. Instead, a moment whose horizon would show only half of its conversions is fitted to half
 //! the odds. Most conversions come soon after a moment, so a gap counts for more the nearer it is.
 
-use super::moments::Moment;
-use super::study::Study;
+use super::Moment;
 use crate::domain::time::Millis;
+use crate::learn::study::Study;
 
 /// A moment that would show less of its conversions than this is dropped.
 const LEAST_SEEN: f64 = 0.4;
