@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use candle_core::Result;
 use kehai::learn::sequence::descent::Descent;
-use kehai::learn::sequence::example::{Example, Label};
+use kehai::learn::sequence::example::Example;
+use kehai::learn::solver::Target;
 use kehai::model::sequence::{Design, Input, Network};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -45,8 +46,8 @@ fn example(rng: &mut impl Rng) -> Example {
         input.push_day(&topics.chain(TIMING).collect::<Vec<_>>());
     }
     input.goal_features = (0..GOALS).map(|_| rng.random()).collect();
-    let labels = (0..GOALS).map(|_| Label { converted: rng.random(), weight: 1.0 });
-    Example { input: Arc::new(input), labels: labels.collect(), offset: 0.0 }
+    let targets = (0..GOALS).map(|_| Target { converts: rng.random(), weight: 1.0, offset: 0.0 });
+    Example { input: Arc::new(input), targets: targets.collect() }
 }
 
 fn median<T>(runs: usize, mut run: impl FnMut() -> Result<T>) -> Result<Duration> {

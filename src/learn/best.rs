@@ -213,12 +213,8 @@ fn ranking<'a>(
         let probability = scorer.probability(&moment.timeline(study), goal);
         // Days missing from the horizon hide their share of the odds.
         let seen = probability * f64::from(moment.target.offset).exp();
-        Prediction {
-            probability: seen / (seen + 1.0 - probability),
-            converts: moment.target.converts,
-            weight: moment.target.weight.into(),
-            person: person as u32,
-        }
+        let probability = seen / (seen + 1.0 - probability);
+        Prediction { person: person as u32, ..Prediction::of(moment.target, probability) }
     };
     let people: Vec<_> = moments.chunk_by(|a, b| a.person.key == b.person.key).collect();
     let predictions = people.par_iter().enumerate().flat_map_iter(|(person, moments)| {

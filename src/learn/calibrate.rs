@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::intervals::Draws;
-use super::metrics::{Prediction, Ranking, log_loss};
+use super::metrics::{Prediction, Ranking};
 use super::moments::{Moment, converters, weigh_by_people};
 use super::solver::{Design, Row, Target, solve};
 use super::split::Split;
@@ -55,18 +55,20 @@ pub(super) fn favour_recent(moments: &mut [Moment<'_>]) {
     }
 }
 
-/// What to add to every one of `logits` so that they predict as many conversions as there are.
-pub(super) fn level(
-    targets: impl Iterator<Item = Target>,
-    logits: impl Iterator<Item = f64>,
-) -> f64 {
+/// One phase's moments, weighted by people and in favour of the recent ones.
+fn weighed<'a>(scored: &[Scored<'a>], phase: Phase) -> impl Iterator<Item = Scored<'a>> {
+    let (mut moments, logits): (Vec<_>, Vec<_>) =
+        scored.iter().filter(|(moment, _)| moment.phase == phase).copied().unzip();
+    weigh_by_people(&mut moments);
+    favour_recent(&mut moments);
+    moments.into_iter().zip(logits)
+}
+
+/// What to add to each target's log-odds so that they predict as many conversions as there are.
+pub(super) fn level(logits: impl Iterator<Item = (Target, f64)>) -> f64 {
     let mut design = Design::new(1, 0);
-    for (target, logit) in targets.zip(logits) {
-        design.push(Row {
-            dense: &[1.0],
-            cells: &[],
-            target: Target { offset: target.offset + logit as f32, ..target },
-        });
+    for (target, logit) in logits {
+        design.push(Row { dense: &[1.0], cells: &[], target: target.shifted(logit as f32) });
     }
     solve(&design, &[INTERCEPT_RIDGE], &[0.0], TOLERANCE)[0]
 }
@@ -81,11 +83,7 @@ pub(super) fn calibration(scored: &[Scored<'_>]) -> Calibration {
         converting.clone().map(|(_, raw)| raw).sum::<f64>() / converting.count().max(1) as f64;
     let mut design = Design::new(2 * LINES, 0);
     for phase in Phase::BOTH {
-        let (mut moments, logits): (Vec<_>, Vec<_>) =
-            scored.iter().filter(|(moment, _)| moment.phase == phase).copied().unzip();
-        weigh_by_people(&mut moments);
-        favour_recent(&mut moments);
-        for (Moment { idle, target, .. }, raw) in moments.into_iter().zip(logits) {
+        for (Moment { idle, target, .. }, raw) in weighed(scored, phase) {
             let mut dense = [0.0; 2 * LINES];
             for (knot, share) in Calibration::blend(idle) {
                 dense[..=knot].iter_mut().for_each(|step| *step += share);
@@ -93,11 +91,7 @@ pub(super) fn calibration(scored: &[Scored<'_>]) -> Calibration {
                     .iter_mut()
                     .for_each(|step| *step += share * (raw - pivot) as f32);
             }
-            design.push(Row {
-                dense: &dense,
-                cells: &[],
-                target: Target { offset: target.offset + raw as f32, ..target },
-            });
+            design.push(Row { dense: &dense, cells: &[], target: target.shifted(raw as f32) });
         }
     }
     let mut ridge = [[0.5; LINES], [20.0; LINES]];
@@ -115,22 +109,15 @@ pub(super) fn calibration(scored: &[Scored<'_>]) -> Calibration {
 pub(super) fn quality(scored: &[Scored<'_>], calibration: Option<&Calibration>) -> Option<Quality> {
     let predictions = scored.iter().map(|&(Moment { idle, target, .. }, raw)| {
         let logit = calibration.map_or(raw, |calibration| calibration.apply(raw, idle));
-        let probability = sigmoid(logit + f64::from(target.offset));
-        Prediction {
-            probability,
-            converts: target.converts,
-            weight: target.weight.into(),
-            person: 0,
-        }
+        Prediction::of(target, sigmoid(logit + f64::from(target.offset)))
     });
     let metrics = Ranking::new(predictions).metrics(Draws::ONCE);
-    let rate = metrics.observed;
     metrics.auc.is_finite().then(|| Quality {
         converters: converters(scored.iter().map(|(moment, _)| moment)),
         auc: metrics.auc,
         log_loss: metrics.log_loss,
-        constant_log_loss: rate * log_loss(rate, true) + (1.0 - rate) * log_loss(rate, false),
-        predicted_over_observed: metrics.predicted / rate,
+        constant_log_loss: metrics.constant_log_loss(),
+        predicted_over_observed: metrics.predicted_over_observed(),
     })
 }
 
@@ -150,12 +137,9 @@ pub(super) fn levelled(
     session_gap: Millis,
 ) -> Calibration {
     let shifts = Phase::BOTH.map(|phase| {
-        let in_phase = everyone.iter().filter(|(moment, _)| moment.phase == phase);
-        let (mut moments, logits): (Vec<_>, Vec<_>) =
-            in_phase.map(|&(moment, raw)| (moment, calibration.apply(raw, moment.idle))).unzip();
-        weigh_by_people(&mut moments);
-        favour_recent(&mut moments);
-        level(moments.iter().map(|moment| moment.target), logits.into_iter())
+        let calibrated =
+            |(moment, raw): Scored<'_>| (moment.target, calibration.apply(raw, moment.idle));
+        level(weighed(everyone, phase).map(calibrated))
     });
     for (intercept, idle) in calibration.intercepts.iter_mut().zip(KNOTS) {
         *intercept += shifts[Phase::after(idle, session_gap) as usize] as f32;

@@ -6,6 +6,7 @@
 use serde::Serialize;
 
 use super::intervals::Draws;
+use super::solver::Target;
 
 /// One probability beside its outcome.
 #[derive(Clone, Copy, Debug)]
@@ -18,7 +19,14 @@ pub struct Prediction {
     pub person: u32,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+impl Prediction {
+    /// Of person 0, which will do where nothing is resampled.
+    pub(super) fn of(target: Target, probability: f64) -> Self {
+        Self { probability, converts: target.converts, weight: target.weight.into(), person: 0 }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
 pub struct Metrics {
     pub auc: f64,
     pub average_precision: f64,
@@ -27,6 +35,18 @@ pub struct Metrics {
     pub predicted: f64,
     /// The share of examples that convert.
     pub observed: f64,
+}
+
+impl Metrics {
+    pub fn predicted_over_observed(&self) -> f64 {
+        self.predicted / self.observed
+    }
+
+    /// The log loss of giving every example the observed rate.
+    pub fn constant_log_loss(&self) -> f64 {
+        let rate = self.observed;
+        rate * log_loss(rate, true) + (1.0 - rate) * log_loss(rate, false)
+    }
 }
 
 /// What a segment holds: its size and the converters in it, out of all converters.

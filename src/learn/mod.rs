@@ -22,6 +22,7 @@ pub mod study;
 mod train;
 mod wanted;
 
+pub use self::linear::LOOKBACKS;
 pub use self::options::Options;
 pub use self::refusal::Refusal;
 pub use self::train::{Outcome, train};

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::charts::{Axis, Colour, Marks, Series, bar, legend, plot};
 use super::words::{count, feature, fixed, interval, significant, span, times};
 use crate::domain::time::days;
-use crate::learn::backtest::LOOKBACKS;
+use crate::learn::LOOKBACKS;
 use crate::learn::backtest::results::{Driver, GoalResult, LookbackCurve, SiteResult};
 use crate::learn::intervals::Estimate;
 

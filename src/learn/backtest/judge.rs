@@ -8,7 +8,7 @@ use super::stand_ins::StandIns;
 use super::test_set::TestSet;
 use crate::domain::names::Symbol;
 use crate::learn::intervals::{Draws, estimate};
-use crate::learn::metrics::{Ranking, log_loss};
+use crate::learn::metrics::Ranking;
 use crate::model::{Kind, Predictor};
 
 /// With fewer, resampling understates how much is chance.
@@ -73,7 +73,6 @@ impl Trial {
             measure(name, scored, &rank(scored), test.people.len(), seed)
         };
         let [pages, features] = drivers(test, scored);
-        let rate = ranking.metrics(Draws::ONCE).observed;
         let result = GoalResult {
             goal: self.name.clone(),
             verdict: Verdict::TooFewConverters,
@@ -83,7 +82,7 @@ impl Trial {
             model,
             models: self.scored.iter().map(measure).collect(),
             refusals: self.refusals.clone(),
-            constant_log_loss: rate * log_loss(rate, true) + (1.0 - rate) * log_loss(rate, false),
+            constant_log_loss: ranking.metrics(Draws::ONCE).constant_log_loss(),
             lookbacks: self.lookbacks.clone(),
             segments: contest.segments(self.scored_by(Kind::SessionLogistic), stand_ins),
             gains: GAIN_REACHES.map(|reach| ranking.gain(f64::from(reach) / 1000.0)).into(),
@@ -105,8 +104,12 @@ fn measure(
     let [auc, average_precision, log_loss, predicted_over_observed] =
         estimate(people, seed, |draws| {
             let metrics = ranking.metrics(draws);
-            let calibration = metrics.predicted / metrics.observed;
-            [metrics.auc, metrics.average_precision, metrics.log_loss, calibration]
+            [
+                metrics.auc,
+                metrics.average_precision,
+                metrics.log_loss,
+                metrics.predicted_over_observed(),
+            ]
         });
     let model = scored.folds[0].scorer.model();
     ModelResult {

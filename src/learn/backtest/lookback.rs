@@ -3,13 +3,10 @@
 use super::predict::Scored;
 use super::results::{LookbackCurve, LookbackPoint};
 use super::test_set::TestSet;
-use crate::domain::time::{DAY, Span};
+use crate::learn::LOOKBACKS;
 use crate::learn::intervals::{Draws, estimate};
 use crate::learn::metrics::log_loss;
 use crate::model::Kind;
-
-pub const LOOKBACKS: [Span; 5] =
-    [Span(DAY), Span(3 * DAY), Span(5 * DAY), Span(7 * DAY), Span(14 * DAY)];
 
 /// For each person, the weight of their examples and their summed log loss at each look-back.
 pub struct Losses(Vec<(f64, [f64; LOOKBACKS.len()])>);

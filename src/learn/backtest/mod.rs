@@ -21,7 +21,6 @@ use jiff::civil::Date;
 
 pub use self::judge::FEWEST_CONVERTERS;
 use self::judge::Trial;
-pub use self::lookback::LOOKBACKS;
 use self::plan::{date_of, start_of};
 use self::results::{DataCheck, Protocol, SiteResult, Untested};
 use self::stand_ins::StandIns;

@@ -5,10 +5,12 @@ use rayon::prelude::*;
 
 use super::results::Plan;
 use crate::domain::dataset::{Dataset, Person};
+use crate::domain::history::until;
 use crate::domain::names::Symbol;
 use crate::domain::time::Millis;
 use crate::domain::timeline::Timeline;
 use crate::learn::metrics::Prediction;
+use crate::learn::moments::follows;
 
 #[derive(Clone, Copy)]
 pub struct Example {
@@ -109,8 +111,9 @@ impl<'a> Candidate<'a> {
     fn of(dataset: &Dataset, person: &'a Person, plan: &Plan, cuts: &[Millis]) -> Option<Self> {
         let events = dataset.whole(person);
         let is_seen = |cut: &Millis| {
-            let earlier = &events.views[..events.views.partition_point(|view| view.time() <= *cut)];
-            earlier.last().is_some_and(|view| view.time() > cut - plan.seen_within.0)
+            until(&events.views, *cut)
+                .last()
+                .is_some_and(|view| view.time() > cut - plan.seen_within.0)
         };
         let cuts: Vec<Millis> = cuts.iter().copied().filter(is_seen).collect();
         let is_tested = |time| cuts.iter().any(|&cut| follows(time, cut, plan.horizon.0));
@@ -120,10 +123,6 @@ impl<'a> Candidate<'a> {
         goals.dedup();
         (!cuts.is_empty()).then_some(Self { person, cuts, goals })
     }
-}
-
-fn follows(time: Millis, cut: Millis, horizon: Millis) -> bool {
-    cut < time && time <= cut + horizon
 }
 
 /// Puts each person into one fold.

@@ -4,12 +4,12 @@ use std::cell::Cell;
 
 use super::Request;
 use super::judge::Trial;
-use super::lookback::{LOOKBACKS, Losses};
+use super::lookback::Losses;
 use super::predict::{ScoredGoals, predict};
 use super::results::{KindRefusal, Plan, Protocol};
 use super::test_set::TestSet;
 use crate::domain::time::Span;
-use crate::learn::{Options, Wanted};
+use crate::learn::{LOOKBACKS, Options, Wanted};
 use crate::model::Kind;
 
 /// The second paper's table is there to compare kinds on thin goals too.

@@ -86,7 +86,7 @@ impl<'m, 'a> Examples<'m, 'a> {
             return solve(&self.design, &ridges, start, TOLERANCE);
         }
         let mut constant = vec![0.0; width];
-        constant[0] = level(self.design.targets().iter().copied(), std::iter::repeat(0.0));
+        constant[0] = level(self.design.targets().iter().map(|&target| (target, 0.0)));
         // The solver scales itself where it starts, so a rough fit first repays its cost.
         let rough = solve(&self.design, &ridges, &constant, 1000.0 * TOLERANCE);
         solve(&self.design, &ridges, &rough, TOLERANCE)
@@ -100,7 +100,7 @@ impl<'m, 'a> Examples<'m, 'a> {
             let lines = calibration(&scored);
             logits = scored.iter().map(|(moment, raw)| lines.apply(*raw, moment.idle)).collect();
         }
-        let shift = level(targets.iter().copied(), logits.iter().copied());
+        let shift = level(targets.iter().copied().zip(logits.iter().copied()));
         let losses = targets.iter().zip(logits);
         losses
             .map(|(target, logit)| {
@@ -115,10 +115,8 @@ impl<'m, 'a> Examples<'m, 'a> {
         if follows_drift {
             favour_recent(&mut moments);
         }
-        let shift = level(
-            moments.iter().map(|moment| moment.target),
-            self.logits(coefficients).into_iter(),
-        );
+        let shift =
+            level(moments.iter().map(|moment| moment.target).zip(self.logits(coefficients)));
         let narrow = |values: &[f64]| values.iter().map(|&value| value as f32).collect::<Vec<_>>();
         let (measures, columns) =
             coefficients[..coefficients.len() - WEEKS].split_at(self.design.dense_width());

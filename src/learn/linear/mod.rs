@@ -4,6 +4,7 @@ mod fit;
 mod sessions;
 mod tune;
 
+pub use self::tune::LOOKBACKS;
 use self::tune::{Tuned, Tuner};
 use super::Refusal;
 use super::calibrate::{calibrated_quality, calibration, levelled, quality, score};

@@ -8,7 +8,7 @@ use crate::domain::names::Symbol;
 use crate::domain::time::Millis;
 use crate::domain::timeline::Timeline;
 use crate::learn::moments::Moment;
-use crate::learn::solver::Target;
+use crate::learn::solver::{Target, class_weights};
 use crate::learn::study::Study;
 use crate::model::linear::Definition;
 use crate::model::{Phase, idle};
@@ -54,11 +54,8 @@ pub(super) fn examples<'a>(
             }
         }
     }
-    let weight = |converts: bool| -> f64 {
-        let alike = sessions.iter().filter(|session| session.target.converts == converts);
-        alike.map(|session| f64::from(session.target.weight)).sum()
-    };
-    let kept_share = NEGATIVES_PER_POSITIVE * weight(true) / weight(false);
+    let [others, converting] = class_weights(sessions.iter().map(|session| session.target));
+    let kept_share = NEGATIVES_PER_POSITIVE * converting / others;
     let mut random = study.random();
     sessions.retain(|session| session.target.converts || random.random::<f64>() < kept_share);
     sessions

@@ -1,14 +1,15 @@
 //! Chooses the ridge and the look-back on later examples, then fits again on all of them.
 
 use super::fit::{Examples, Ridge};
-use crate::domain::time::{DAY, Millis, Span};
+use crate::domain::time::{DAY, Span};
 use crate::learn::moments::{Moment, weigh_by_people};
 use crate::learn::split::Split;
 use crate::learn::study::Study;
 use crate::model::linear::{Definition, Linear, Recipe};
 
-/// The paper's look-backs, but for the default one that the search starts from.
-const OTHER_LOOKBACKS: [Millis; 4] = [DAY, 3 * DAY, 5 * DAY, 14 * DAY];
+/// The first paper's.
+pub const LOOKBACKS: [Span; 5] =
+    [Span(DAY), Span(3 * DAY), Span(5 * DAY), Span(7 * DAY), Span(14 * DAY)];
 const FIRST_RIDGE: Ridge = Ridge { measures: 4.0, columns: 32.0 };
 const RIDGE_STEP: f64 = 3.0;
 const MAX_RIDGE_STEPS: usize = 5;
@@ -75,9 +76,10 @@ impl<'a> Tuner<'_, 'a> {
             ));
             (self.progress)(0.5 * best.len() as f64 / groups.len() as f64);
         }
-        let others = if self.chooses_lookback { &OTHER_LOOKBACKS[..] } else { &[] };
-        for (index, &lookback) in others.iter().enumerate() {
-            let other = Definition { lookback: Span(lookback), ..definition.clone() };
+        let first = definition.lookback;
+        let others = LOOKBACKS.into_iter().filter(|&other| self.chooses_lookback && other != first);
+        for (index, lookback) in others.enumerate() {
+            let other = Definition { lookback, ..definition.clone() };
             let again = |(Group { earlier, later, .. }, best): (&Group<'a>, &Attempt)| {
                 attempt(
                     &self.examples(&other, earlier),

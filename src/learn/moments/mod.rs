@@ -4,7 +4,7 @@ mod gaps;
 mod sample;
 
 pub use self::sample::{FOR_FITTING, FOR_JUDGING, Sample};
-use super::solver::Target;
+use super::solver::{Target, class_weights};
 use super::study::Study;
 use crate::domain::dataset::Person;
 use crate::domain::time::Millis;
@@ -28,6 +28,11 @@ impl<'a> Moment<'a> {
     }
 }
 
+/// Whether a conversion at `time` labels the moment `at`.
+pub fn follows(time: Millis, at: Millis, horizon: Millis) -> bool {
+    at < time && time <= at + horizon
+}
+
 /// The people among `moments` who convert.
 pub fn converters<'a, 'b: 'a>(moments: impl IntoIterator<Item = &'a Moment<'b>>) -> usize {
     let mut last = None;
@@ -38,13 +43,10 @@ pub fn converters<'a, 'b: 'a>(moments: impl IntoIterator<Item = &'a Moment<'b>>)
 /// Scales weights so that each person who converts counts for about one example, as they would
 /// if moments were independent. A ridge then means the same whatever the sampling.
 pub fn weigh_by_people(moments: &mut [Moment<'_>]) {
-    let weight = |converts: bool| -> f64 {
-        let alike = moments.iter().filter(|moment| moment.target.converts == converts);
-        alike.map(|moment| f64::from(moment.target.weight)).sum()
-    };
+    let [others, converting] = class_weights(moments.iter().map(|moment| moment.target));
     let scale = match converters(&*moments) {
-        0 => moments.len() as f64 / weight(false),
-        people => people as f64 / weight(true),
+        0 => moments.len() as f64 / others,
+        people => people as f64 / converting,
     };
     moments.iter_mut().for_each(|moment| moment.target.weight *= scale as f32);
 }

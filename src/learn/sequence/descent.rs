@@ -7,7 +7,8 @@ use candle_nn::{AdamW, Optimizer, ParamsAdamW};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use super::example::{Example, class_weights};
+use super::example::{Example, targets};
+use crate::learn::solver::{Target, class_weights};
 use crate::model::sequence::{Design, Input, Network, Weights};
 
 const BATCH_EXAMPLES: usize = 64;
@@ -90,14 +91,14 @@ pub fn fit(
 
 /// The weighted mean log loss, in a form that is finite at any logit, as candle's own is not.
 pub fn log_loss(logits: &Tensor, batch: &[&Example]) -> Result<Tensor> {
-    let labels = || batch.iter().flat_map(|example| &example.labels);
-    let table = |values| Tensor::from_vec(values, logits.shape(), &Device::Cpu);
-    let converted = table(labels().map(|label| f32::from(label.converted)).collect())?;
-    let weights = table(labels().map(|label| label.weight).collect())?;
-    let offsets = batch.iter().flat_map(|example| example.labels.iter().map(|_| example.offset));
-    let logits = (logits + table(offsets.collect())?)?;
+    let table = |part: fn(&Target) -> f32| {
+        let values = batch.iter().flat_map(|example| &example.targets).map(part);
+        Tensor::from_vec(values.collect(), logits.shape(), &Device::Cpu)
+    };
+    let (converts, weights) = (table(|it| it.converts.into())?, table(|it| it.weight)?);
+    let logits = (logits + table(|it| it.offset)?)?;
     let softplus = (logits.relu()? + (logits.abs()?.neg()?.exp()? + 1.0)?.log()?)?;
-    ((softplus - (logits * converted)?)? * weights)?.mean_all()
+    ((softplus - (logits * converts)?)? * weights)?.mean_all()
 }
 
 fn inputs(batch: &[&Example]) -> Vec<Arc<Input>> {
@@ -124,7 +125,7 @@ fn blend(average: &Network, latest: &Network, share: f64) -> Result<Network> {
 
 fn base_log_odds(examples: &[Example], goals: usize) -> Vec<f32> {
     let log_odds = |goal| {
-        let [others, converters] = class_weights(examples, goal);
+        let [others, converters] = class_weights(targets(examples, goal));
         ((converters + 0.5) / (others + 0.5)).ln() as f32
     };
     (0..goals).map(log_odds).collect()

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use rand::seq::SliceRandom;
 
 use crate::domain::names::Symbol;
-use crate::learn::moments::{FOR_FITTING, Moment, Sample, weigh_phases_by_people};
+use crate::learn::moments::{FOR_FITTING, Moment, Sample, follows, weigh_phases_by_people};
+use crate::learn::solver::Target;
 use crate::learn::study::Study;
 use crate::model::sequence::{Input, Reader};
 
@@ -14,16 +15,7 @@ use crate::model::sequence::{Input, Reader};
 pub struct Example {
     pub input: Arc<Input>,
     /// One for each goal.
-    pub labels: Vec<Label>,
-    /// Added to the logits, for the days that are missing from its horizon.
-    pub offset: f32,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Label {
-    /// Within the horizon after the moment.
-    pub converted: bool,
-    pub weight: f32,
+    pub targets: Vec<Target>,
 }
 
 /// Limits on one set of examples, which bound the time and memory of training.
@@ -54,23 +46,17 @@ fn example<'a>(
     reader: &Reader,
 ) -> Example {
     let events = study.events(moment.person);
-    let within_horizon = |time| moment.at < time && time <= moment.at + study.horizon;
-    let label = |&goal| Label {
-        converted: events.conversions_of(goal).any(within_horizon),
-        weight: moment.target.weight,
+    let is_within_horizon = |time| follows(time, moment.at, study.horizon);
+    let target = |&goal| Target {
+        converts: events.conversions_of(goal).any(is_within_horizon),
+        ..moment.target
     };
     Example {
         input: Arc::new(reader.read(&moment.timeline(study))),
-        labels: goals.iter().map(label).collect(),
-        offset: moment.target.offset,
+        targets: goals.iter().map(target).collect(),
     }
 }
 
-/// The weight of the examples that do not convert for a goal, and of those that do.
-pub fn class_weights(examples: &[Example], goal: usize) -> [f64; 2] {
-    let mut sums = [0.0; 2];
-    for label in examples.iter().map(|example| example.labels[goal]) {
-        sums[usize::from(label.converted)] += f64::from(label.weight);
-    }
-    sums
+pub fn targets(examples: &[Example], goal: usize) -> impl Iterator<Item = Target> {
+    examples.iter().map(move |example| example.targets[goal])
 }

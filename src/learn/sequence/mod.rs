@@ -10,12 +10,13 @@ mod vocabulary;
 
 use candle_core::bail;
 
-use self::example::{Budget, Example, class_weights};
+use self::example::{Budget, Example, targets};
 pub use self::vocabulary::history_warning;
 use super::Refusal;
 use super::calibrate::{calibrated_quality, calibration, levelled, score};
 use super::moments::{FOR_JUDGING, Sample, thinned};
 use super::run::{Fitted, Run, Task};
+use super::solver::class_weights;
 use super::split::Split;
 use super::study::Study;
 use crate::domain::dataset::Person;
@@ -92,12 +93,12 @@ fn fit(
 /// divides all odds by the scale, which is returned.
 fn rebalance(examples: &mut [Example], checks: &mut [Example]) -> f64 {
     let odds = |goal| {
-        let [others, converters] = class_weights(examples, goal);
+        let [others, converters] = class_weights(targets(examples, goal));
         converters / others
     };
-    let highest = (0..examples[0].labels.len()).map(odds).fold(0.0, f64::max);
+    let highest = (0..examples[0].targets.len()).map(odds).fold(0.0, f64::max);
     let scale = (highest * OTHERS_PER_CONVERTER).clamp(1e-6, 1.0);
-    let labels = examples.iter_mut().chain(checks).flat_map(|example| &mut example.labels);
-    labels.filter(|label| !label.converted).for_each(|label| label.weight *= scale as f32);
+    let all = examples.iter_mut().chain(checks).flat_map(|example| &mut example.targets);
+    all.filter(|target| !target.converts).for_each(|target| target.weight *= scale as f32);
     scale
 }

@@ -4,10 +4,10 @@
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use super::example::{Example, class_weights};
+use super::example::{Example, targets};
 use crate::learn::intervals::Draws;
 use crate::learn::metrics::{Prediction, Ranking};
-use crate::learn::solver::{self, Design, Target, solve};
+use crate::learn::solver::{self, Design, class_weights, solve};
 use crate::model::curves::sigmoid;
 use crate::model::sequence::Svm;
 
@@ -30,13 +30,13 @@ struct Row {
 
 /// The SVM, among those of each cost, that ranks `checks` best, Platt-scaled on them.
 pub fn fit(signals: usize, examples: &[Example], checks: &[Example], rng: &mut impl Rng) -> Svm {
-    let totals = class_weights(examples, 0);
+    let totals = class_weights(targets(examples, 0));
     let row = |example: &Example| {
-        let label = example.labels[0];
+        let target = example.targets[0];
         Row {
             seen: example.input.ever_seen(),
-            sign: if label.converted { 1.0 } else { -1.0 },
-            share: f64::from(label.weight) / (2.0 * totals[usize::from(label.converted)]),
+            sign: if target.converts { 1.0 } else { -1.0 },
+            share: f64::from(target.weight) / (2.0 * totals[usize::from(target.converts)]),
             dual: 0.0,
         }
     };
@@ -62,9 +62,8 @@ pub fn fit(signals: usize, examples: &[Example], checks: &[Example], rng: &mut i
 fn platt_scaled(mut svm: Svm, examples: &[Example]) -> Svm {
     let mut design = Design::new(2, 0);
     for example in examples {
-        let (margin, label) = (svm.margin(&example.input.ever_seen()), example.labels[0]);
-        let offset = example.offset + margin;
-        let target = Target { converts: label.converted, weight: label.weight, offset };
+        let margin = svm.margin(&example.input.ever_seen());
+        let target = example.targets[0].shifted(margin);
         design.push(solver::Row { dense: &[1.0, margin], cells: &[], target });
     }
     let line = solve(&design, &PLATT_RIDGE, &[0.0; 2], 1e-4);
@@ -93,11 +92,8 @@ fn improve(svm: &mut Svm, rows: &mut [Row], cost: f64) -> f32 {
 }
 
 fn auc(svm: &Svm, examples: &[Example]) -> f64 {
-    let predictions = examples.iter().map(|example| Prediction {
-        probability: sigmoid(svm.margin(&example.input.ever_seen()).into()),
-        converts: example.labels[0].converted,
-        weight: example.labels[0].weight.into(),
-        person: 0,
+    let predictions = examples.iter().map(|example| {
+        Prediction::of(example.targets[0], sigmoid(svm.margin(&example.input.ever_seen()).into()))
     });
     Ranking::new(predictions).metrics(Draws::ONCE).auc
 }

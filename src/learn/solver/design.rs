@@ -120,6 +120,11 @@ impl Row<'_> {
 }
 
 impl Target {
+    /// For fitting a correction to `logit`.
+    pub fn shifted(self, logit: f32) -> Self {
+        Self { offset: self.offset + logit, ..self }
+    }
+
     /// The log loss of predicting `logit` before the offset, and its derivative. Not weighted.
     #[inline]
     pub fn loss_and_slope(&self, logit: f64) -> (f64, f64) {
@@ -129,4 +134,11 @@ impl Target {
         let probability = if logit >= 0.0 { 1.0 } else { small } / (1.0 + small);
         (logit.max(0.0) - label * logit + (1.0 + small).ln(), probability - label)
     }
+}
+
+/// The weight of the targets that do not convert, and of those that do.
+pub fn class_weights(targets: impl Iterator<Item = Target>) -> [f64; 2] {
+    let mut sums = [0.0; 2];
+    targets.for_each(|target| sums[usize::from(target.converts)] += f64::from(target.weight));
+    sums
 }

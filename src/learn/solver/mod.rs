@@ -11,9 +11,10 @@ use std::cell::{Ref, RefCell};
 use argmin::core::{CostFunction, Error, Executor, Gradient, State};
 use argmin::solver::linesearch::MoreThuenteLineSearch;
 use argmin::solver::quasinewton::LBFGS;
-pub use design::{Design, Row, Target};
 use rayon::prelude::*;
-use scaling::Scaling;
+
+pub use self::design::{Design, Row, Target, class_weights};
+use self::scaling::Scaling;
 
 const MAX_ITERATIONS: u64 = 300;
 const REMEMBERED_STEPS: usize = 12;

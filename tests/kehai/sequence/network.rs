@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use candle_core::{Device, IndexOp, Tensor};
 use kehai::learn::sequence::descent::{Descent, log_loss};
-use kehai::learn::sequence::example::{Example, Label};
+use kehai::learn::sequence::example::Example;
+use kehai::learn::solver::Target;
 use kehai::model::sequence::{Design, Input, Network};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -20,8 +21,9 @@ fn example(days: usize, goals: usize, rng: &mut ChaCha8Rng) -> Example {
         input.push_day(&signals);
     }
     input.goal_features = (0..goals).map(|_| rng.random()).collect();
-    let label = |_| Label { converted: rng.random(), weight: rng.random_range(0.5..2.0) };
-    Example { input: Arc::new(input), labels: (0..goals).map(label).collect(), offset: -0.2 }
+    let target =
+        |_| Target { converts: rng.random(), weight: rng.random_range(0.5..2.0), offset: -0.2 };
+    Example { input: Arc::new(input), targets: (0..goals).map(target).collect() }
 }
 
 /// People with no day, one day, and more days than one block of the backward pass.
@@ -154,12 +156,9 @@ fn a_person_scores_the_same_alone_and_in_a_batch() {
 
 #[test]
 fn the_loss_is_finite_at_extreme_logits() {
-    let label = |converted| Label { converted, weight: 1.0 };
-    let example = Example {
-        input: Arc::default(),
-        labels: [true, false, true, false].map(label).into(),
-        offset: 0.0,
-    };
+    let target = |converts| Target { converts, weight: 1.0, offset: 0.0 };
+    let example =
+        Example { input: Arc::default(), targets: [true, false, true, false].map(target).into() };
     let logits = Tensor::new(&[[100.0_f32, 100.0, -100.0, -100.0]], &Device::Cpu).unwrap();
     assert_eq!(values(&log_loss(&logits, &[&example]).unwrap()), [50.0]);
 }
