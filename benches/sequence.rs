@@ -11,7 +11,7 @@ use candle_core::Result;
 use kehai::learn::sequence::descent::Descent;
 use kehai::learn::sequence::example::Example;
 use kehai::learn::solver::Target;
-use kehai::model::sequence::{Design, Input, Network};
+use kehai::model::sequence::{Input, Layers, Network};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -24,8 +24,8 @@ const TIMING: [u32; 3] = [TOPICS, TOPICS + 1, TOPICS + 2];
 
 fn main() -> Result<()> {
     let mut rng = ChaCha8Rng::seed_from_u64(0);
-    let design = Design { signals: TOPICS as usize + TIMING.len(), goals: GOALS, attends: true };
-    let network = Network::random(design, &[0.0; GOALS], &mut rng)?;
+    let layers = Layers { signals: TOPICS as usize + TIMING.len(), goals: GOALS, attends: true };
+    let network = Network::random(layers, &[0.0; GOALS], &mut rng)?;
     let examples: Vec<_> = (0..BATCH).map(|_| example(&mut rng)).collect();
     let batch: Vec<_> = examples.iter().collect();
 

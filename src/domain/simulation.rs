@@ -14,7 +14,7 @@ const ORIGIN: &str = "https://shop.example";
 const CATEGORIES: u64 = 40;
 /// The way to an order. Each step is taken only after the one before.
 pub const FUNNEL: [&str; 4] = ["/size-guide", "/basket", "/shipping", "/checkout"];
-const MOST_VISITS: f64 = 200.0;
+const MAX_VISITS: f64 = 200.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Shop {
@@ -40,7 +40,7 @@ impl Shop {
         let interest = rng.random::<f64>().powi(4);
         // A Pareto tail: most come once, and a few keep coming.
         let visits =
-            ((1.0 + 2.0 * interest) * (1.0 - rng.random::<f64>()).powf(-0.55)).min(MOST_VISITS);
+            ((1.0 + 2.0 * interest) * (1.0 - rng.random::<f64>()).powf(-0.55)).min(MAX_VISITS);
         let (mut events, mut progress) = (Vec::new(), 0);
         for _ in 0..visits as usize {
             let orders = rng.random_bool([0.004, 0.03, 0.12, 0.3, 0.55][progress]);

@@ -20,9 +20,9 @@ use crate::domain::time::Millis;
 use crate::model::{Kind, Model, Scorer};
 
 /// A smaller share of the log loss is not worth a slower model.
-const LEAST_GAIN: f64 = 0.01;
+const MIN_GAIN: f64 = 0.01;
 /// With fewer in the later data, the intervals themselves cannot be trusted.
-const LEAST_CONVERTERS: usize = 20;
+const MIN_CONVERTERS: usize = 20;
 /// More moments would only take longer to score.
 const MOMENTS_PER_STRATUM: usize = 20_000;
 
@@ -35,7 +35,7 @@ pub struct Choice {
 #[derive(Clone, Debug)]
 pub enum Reason {
     /// How the kinds that could be trained did against `logistic`.
-    Compared(Vec<Trial>),
+    Compared(Vec<Challenge>),
     TooLittleToCompare,
     /// Only `attention`, which learns from the other goals too, can answer for it.
     Thin,
@@ -43,27 +43,27 @@ pub enum Reason {
 
 /// One kind against `logistic`, on the same later moments.
 #[derive(Clone, Copy, Debug)]
-pub struct Trial {
+pub struct Challenge {
     pub kind: Kind,
     /// The share of `logistic`'s log loss that it saves.
     pub gain: Estimate,
     pub auc_gain: f64,
 }
 
-impl Trial {
+impl Challenge {
     /// The AUC is asked too, since a lucky guess at the later rate alone can lower the log loss.
     fn is_clearly_better(&self) -> bool {
-        self.gain.low > 0.0 && self.gain.value >= LEAST_GAIN && self.auc_gain > 0.0
+        self.gain.low > 0.0 && self.gain.value >= MIN_GAIN && self.auc_gain > 0.0
     }
 }
 
 impl Reason {
     fn kind(&self) -> Kind {
         match self {
-            Self::Compared(trials) => {
-                let better = trials.iter().filter(|trial| trial.is_clearly_better());
+            Self::Compared(challenges) => {
+                let better = challenges.iter().filter(|challenge| challenge.is_clearly_better());
                 let best = better.max_by(|a, b| a.gain.value.total_cmp(&b.gain.value));
-                best.map_or(Kind::Logistic, |trial| trial.kind)
+                best.map_or(Kind::Logistic, |challenge| challenge.kind)
             }
             Self::TooLittleToCompare => Kind::Logistic,
             Self::Thin => Kind::Attention,
@@ -73,8 +73,8 @@ impl Reason {
 
 impl fmt::Display for Reason {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let trials = match self {
-            Self::Compared(trials) => trials,
+        let challenges = match self {
+            Self::Compared(challenges) => challenges,
             Self::TooLittleToCompare => {
                 return write!(out, "kept logistic: there is too little data to compare the kinds");
             }
@@ -86,7 +86,7 @@ impl fmt::Display for Reason {
             }
             kind => write!(out, "chose {kind}: it is clearly better than logistic on later data")?,
         }
-        for Trial { kind, gain, auc_gain } in trials {
+        for Challenge { kind, gain, auc_gain } in challenges {
             let [value, low, high] = [gain.value, gain.high, gain.low].map(|gain| -100.0 * gain);
             let loss = format!("{value:+.1}% ({low:+.1}% to {high:+.1}%)");
             write!(out, "\n    {kind}: log loss {loss}, AUC {auc_gain:+.3}")?;
@@ -104,10 +104,10 @@ pub fn train(dataset: &Dataset, options: &Options<'_>, progress: &dyn Fn(f64)) -
     let logistic = train_kind(Kind::Logistic, options.goals.clone(), 0.0, 0.1);
     let trained = logistic.iter().filter(|outcome| outcome.result.is_ok());
     let trained: Vec<_> = trained.map(|outcome| outcome.goal.clone()).collect();
-    let mut trials = compare(dataset, options, &trained, &|done| progress(0.1 + 0.7 * done));
+    let mut challenges = compare(dataset, options, &trained, &|done| progress(0.1 + 0.7 * done));
     let choice = |outcome: Outcome| {
-        let reason = match trials.remove(&outcome.goal) {
-            Some(trials) => Reason::Compared(trials),
+        let reason = match challenges.remove(&outcome.goal) {
+            Some(challenges) => Reason::Compared(challenges),
             None if outcome.result.is_err() && !trained.is_empty() => Reason::Thin,
             None => Reason::TooLittleToCompare,
         };
@@ -138,13 +138,13 @@ fn challengers() -> impl Iterator<Item = Kind> {
     Kind::ALL.into_iter().filter(|&kind| kind != Kind::Logistic)
 }
 
-/// The trials of each of `goals` that has enough data on both sides of a cut.
+/// The challenges of each of `goals` that has enough data on both sides of a cut.
 fn compare(
     dataset: &Dataset,
     options: &Options<'_>,
     goals: &[String],
     progress: &dyn Fn(f64),
-) -> BTreeMap<String, Vec<Trial>> {
+) -> BTreeMap<String, Vec<Challenge>> {
     let Some(study) = Study::new(dataset, options).filter(|_| !goals.is_empty()) else {
         return BTreeMap::new();
     };
@@ -155,7 +155,7 @@ fn compare(
     let train_early = |(index, kind): (usize, Kind)| {
         // Attention learns from the thin goals too, as it will in the end.
         let goals = if kind == Kind::Attention { &options.goals } else { goals }.to_vec();
-        let min_converters = Some(LEAST_CONVERTERS);
+        let min_converters = Some(MIN_CONVERTERS);
         let options = Options { kind, goals, min_converters, until: Some(cut), ..options.clone() };
         super::train(dataset, &options, &|done| {
             progress((index as f64 + done) / Kind::ALL.len() as f64)
@@ -165,22 +165,22 @@ fn compare(
     let judge = |goal: &String| {
         let models = early.iter().filter(|outcome| outcome.goal == *goal);
         let models: Vec<_> = models.filter_map(|outcome| outcome.result.as_ref().ok()).collect();
-        Some((goal.clone(), trials(&study, goal, cut, &models)?))
+        Some((goal.clone(), challenges(&study, goal, cut, &models)?))
     };
     goals.iter().filter_map(judge).collect()
 }
 
-fn trials(
+fn challenges(
     study: &Study<'_>,
     goal: &str,
     cut: Millis,
     models: &[&Arc<Model>],
-) -> Option<Vec<Trial>> {
+) -> Option<Vec<Challenge>> {
     let symbol = study.dataset.names().goals.find(goal)?;
     let mut later = Sample::draw(study, &[symbol], FOR_JUDGING).moments;
     later.retain(|moment| moment.at >= cut);
     let mut later = thinned(&later, MOMENTS_PER_STRATUM);
-    if converters(&later) < LEAST_CONVERTERS {
+    if converters(&later) < MIN_CONVERTERS {
         return None;
     }
     weigh_phases_by_people(&mut later);
@@ -188,16 +188,16 @@ fn trials(
 
     let logistic = models.iter().find(|model| model.kind == Kind::Logistic)?;
     let logistic = ranking(study, &later, logistic, goal)?;
-    let trial = |model: &&Arc<Model>| {
+    let challenge = |model: &&Arc<Model>| {
         let other = ranking(study, &later, model, goal)?;
         let loss = |ranking: &Ranking, draws: Draws| ranking.metrics(draws).log_loss;
         let [gain] = estimate(people, study.seed, |draws| {
             [1.0 - loss(&other, draws) / loss(&logistic, draws)]
         });
         let auc_gain = other.metrics(Draws::ONCE).auc - logistic.metrics(Draws::ONCE).auc;
-        Some(Trial { kind: model.kind, gain, auc_gain })
+        Some(Challenge { kind: model.kind, gain, auc_gain })
     };
-    Some(models.iter().filter(|model| model.kind != Kind::Logistic).filter_map(trial).collect())
+    Some(models.iter().filter(|model| model.kind != Kind::Logistic).filter_map(challenge).collect())
 }
 
 /// What a model predicts for `moments`, which are in the order of their people.

@@ -13,7 +13,7 @@ use crate::model::calibration::{Calibration, KNOTS};
 use crate::model::curves::sigmoid;
 use crate::model::{Phase, Quality, RawScorer};
 
-const LEAST_HALF_LIFE: Millis = 7 * DAY;
+const MIN_HALF_LIFE: Millis = 7 * DAY;
 /// A rate measured on fewer converters is more noise than drift.
 const RECENT_CONVERTERS: f32 = 50.0;
 /// Just enough to keep an intercept finite when nobody converts.
@@ -49,7 +49,7 @@ pub(super) fn favour_recent(moments: &mut [Moment<'_>]) {
         passed >= RECENT_CONVERTERS
     });
     let Some(&(age, _)) = enough else { return };
-    let half_life = age.max(LEAST_HALF_LIFE) as f32;
+    let half_life = age.max(MIN_HALF_LIFE) as f32;
     for moment in moments {
         moment.target.weight *= (-((latest - moment.at) as f32) / half_life).exp2();
     }

@@ -39,11 +39,11 @@ pub fn estimate<const N: usize>(
     measures: impl Fn(Draws) -> [f64; N] + Sync,
 ) -> [Estimate; N] {
     let resample = |round| {
-        let mut random = ChaCha8Rng::seed_from_u64(seed);
-        random.set_stream(round);
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        rng.set_stream(round);
         let mut counts = vec![0u8; people];
         for _ in 0..people {
-            let count = &mut counts[random.random_range(0..people)];
+            let count = &mut counts[rng.random_range(0..people)];
             *count = count.saturating_add(1);
         }
         measures(Draws(Some(&counts)))

@@ -6,9 +6,9 @@
 pub mod backtest;
 pub mod best;
 mod calibrate;
-mod census;
 mod coverage;
 pub mod intervals;
+mod inventory;
 mod linear;
 pub mod metrics;
 pub mod moments;

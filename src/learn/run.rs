@@ -1,6 +1,6 @@
 //! What each kind's training is given, and what it gives back.
 
-use super::census::Census;
+use super::inventory::Inventory;
 use super::moments::{FOR_FITTING, Sample};
 use super::study::Study;
 use super::{Options, Refusal};
@@ -12,7 +12,7 @@ use crate::model::{Kind, Predictor, Quality, Settings};
 /// What all of a site's goals share.
 pub struct Run<'a> {
     pub study: Study<'a>,
-    pub census: Census,
+    pub inventory: Inventory,
     pub kind: Kind,
     /// Absent when it is to be chosen.
     pub lookback: Option<Span>,
@@ -36,7 +36,7 @@ pub struct Fitted {
 impl<'a> Run<'a> {
     pub fn new(study: Study<'a>, options: &Options<'_>) -> Self {
         Self {
-            census: Census::of(&study),
+            inventory: Inventory::of(&study),
             kind: options.kind,
             lookback: options.lookback.or(study.settings().lookback),
             min_converters: options

@@ -74,7 +74,7 @@ impl<'a> Study<'a> {
         goals.into_iter().map(|goal| self.dataset.names().goals.name(goal).to_string()).collect()
     }
 
-    pub fn random(&self) -> ChaCha8Rng {
+    pub fn rng(&self) -> ChaCha8Rng {
         ChaCha8Rng::seed_from_u64(self.seed)
     }
 }

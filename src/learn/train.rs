@@ -97,8 +97,8 @@ fn model<'a>(
         training: Training {
             converters: task.sample.converters,
             missing_days: run.study.coverage.missing_days().count(),
-            thank_you_pages: run.census.thank_you_pages(),
-            thank_you_actions: run.census.thank_you_actions(),
+            thank_you_pages: run.inventory.thank_you_pages(),
+            thank_you_actions: run.inventory.thank_you_actions(),
         },
     };
     let mut model = Model {

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::words::{amount, counted, date, definition, span, times};
-use crate::learn::backtest::FEWEST_CONVERTERS;
+use crate::learn::backtest::MIN_CONVERTERS;
 use crate::learn::backtest::results::{
     GoalResult, Plan, Protocol, SegmentResult, SegmentSource, SiteResult, Verdict,
 };
@@ -54,7 +54,7 @@ impl<'a> Finding<'a> {
         let (rule, equal) = match (self.goal.verdict, self.goal.best_rule()) {
             (Verdict::TooFewConverters, _) => {
                 return format!(
-                    "Only {} converted in the test, and a verdict needs {FEWEST_CONVERTERS}. \
+                    "Only {} converted in the test, and a verdict needs {MIN_CONVERTERS}. \
                      The figures below are mostly chance. Use a longer log or an earlier split.",
                     counted(self.goal.converters, "visitor")
                 );

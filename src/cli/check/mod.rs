@@ -1,13 +1,13 @@
 //! `kehai check`: the configuration, the models, and what is in some files.
 
-mod census;
+mod contents;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 
-use self::census::Census;
+use self::contents::Contents;
 use super::source::reading_bar;
 use crate::config::{Config, Keys};
 use crate::domain::time::format_time;
@@ -81,17 +81,17 @@ fn check_models(out: &mut impl Write, folder: &Path, config: &Config) -> io::Res
 }
 
 fn check_files(out: &mut impl Write, args: &Args, config: &Config) -> anyhow::Result<()> {
-    let mut census = Census::new(&config.sites);
+    let mut contents = Contents::new(&config.sites);
     let bar = reading_bar(files::total_bytes(&args.files));
     let summary =
-        files::scan(&args.files, &args.options, |n| bar.inc(n), |event| census.add(event))?;
+        files::scan(&args.files, &args.options, |n| bar.inc(n), |event| contents.add(event))?;
     bar.finish_and_clear();
     for (name, file) in summary.named_files() {
         writeln!(out, "{name}: {}", file.format)?;
         file.details.iter().try_for_each(|detail| writeln!(out, "  {detail}"))?;
     }
     writeln!(out, "events: {} in {}", summary.used, Counted(summary.rows(), "row"))?;
-    census.print(out)?;
+    contents.print(out)?;
     // A failure's message holds the remarks.
     summary.verdict()?;
     summary.remarks().iter().try_for_each(|remark| writeln!(out, "{remark}"))?;

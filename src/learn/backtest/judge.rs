@@ -12,7 +12,7 @@ use crate::learn::metrics::Ranking;
 use crate::model::{Kind, Predictor};
 
 /// With fewer, resampling understates how much is chance.
-pub const FEWEST_CONVERTERS: usize = 30;
+pub const MIN_CONVERTERS: usize = 30;
 const CALIBRATION_BINS: usize = 8;
 /// In thousandths, and closer where the curve is steep.
 const GAIN_REACHES: [u16; 24] = [
@@ -125,7 +125,7 @@ fn measure(
 
 fn verdict(result: &GoalResult) -> Verdict {
     match result.best_rule() {
-        _ if result.converters < FEWEST_CONVERTERS => Verdict::TooFewConverters,
+        _ if result.converters < MIN_CONVERTERS => Verdict::TooFewConverters,
         None => Verdict::NoRuleToCompare,
         Some((_, equal)) if equal.lift.low > 1.0 => Verdict::Better,
         Some((_, equal)) if equal.lift.high < 1.0 => Verdict::Worse,

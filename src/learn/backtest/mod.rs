@@ -19,14 +19,14 @@ use std::num::NonZeroUsize;
 
 use jiff::civil::Date;
 
-pub use self::judge::FEWEST_CONVERTERS;
+pub use self::judge::MIN_CONVERTERS;
 use self::judge::Trial;
 use self::plan::{date_of, start_of};
 use self::results::{DataCheck, Protocol, SiteResult, Untested};
 use self::stand_ins::StandIns;
 use self::test_set::TestSet;
 use self::trainer::Trainer;
-use super::census::Census;
+use super::inventory::Inventory;
 use super::metrics::Prediction;
 use super::study::Study;
 use super::{Options, Refusal, Wanted};
@@ -121,8 +121,8 @@ fn test<'a>(
     result: &mut SiteResult,
 ) -> Result<(TestSet<'a>, Vec<Trial>), String> {
     let study = Study::new(dataset, &Options::default()).ok_or(Refusal::NoPageViews.to_string())?;
-    let census = Census::of(&study);
-    result.data = data_check(&study, &census);
+    let inventory = Inventory::of(&study);
+    result.data = data_check(&study, &inventory);
     let plan = plan::plan(&study.coverage, study.settings(), request).map_err(|e| e.to_string())?;
     let plan = &*result.plan.insert(plan);
     let mut goals: BTreeSet<String> = request.training.goals.iter().cloned().collect();
@@ -144,7 +144,7 @@ fn test<'a>(
         }
     }
     Trainer::new(&test, plan, request, progress).run(&mut trials);
-    let stand_ins = StandIns::new(dataset, plan, census.vocabulary(0), sample);
+    let stand_ins = StandIns::new(dataset, plan, inventory.vocabulary(0), sample);
     for trial in &trials {
         match trial.judge(&test, &stand_ins, request.training.seed) {
             Ok(judged) => result.goals.push(judged),
@@ -156,12 +156,12 @@ fn test<'a>(
     Ok((test, trials))
 }
 
-fn data_check(study: &Study<'_>, census: &Census) -> DataCheck {
+fn data_check(study: &Study<'_>, inventory: &Inventory) -> DataCheck {
     let mut check = DataCheck {
         first_day: Some(date_of(study.coverage.start)),
         last_day: Some(date_of(study.coverage.end)),
         missing_days: study.coverage.missing_days().map(date_of).collect(),
-        thank_you_pages: census.thank_you_pages(),
+        thank_you_pages: inventory.thank_you_pages(),
         ..DataCheck::default()
     };
     for person in &study.people {

@@ -17,9 +17,9 @@ const USERS_SEEN: Span = Span(123 * DAY);
 const USERS_HORIZON: Span = Span(30 * DAY);
 const USER_FOLDS: usize = 5;
 /// A model gets staler with each cut, and a service would long have retrained it.
-const MOST_DEFAULT_CUTS: usize = 28;
+const MAX_DEFAULT_CUTS: usize = 28;
 /// A cut with more of its horizon missing than this is never used.
-const MOST_MISSING: f64 = 0.5;
+const MAX_MISSING: f64 = 0.5;
 /// Nor is one that misses this much more than the best covered cut.
 const MISSING_MARGIN: f64 = 0.05;
 
@@ -48,7 +48,7 @@ pub fn plan(coverage: &Coverage, settings: &Settings, request: &Request) -> Resu
         gaps.map(|gap| gap.end - gap.start).sum::<Millis>() as f64 / horizon.0 as f64
     };
     let possible = possible_cuts(coverage, protocol, horizon.0);
-    let usable: Vec<_> = possible.into_iter().filter(|&cut| missing(cut) <= MOST_MISSING).collect();
+    let usable: Vec<_> = possible.into_iter().filter(|&cut| missing(cut) <= MAX_MISSING).collect();
     let (Some(&first), Some(&last)) = (usable.first(), usable.last()) else {
         return Err(NoCuts::TooShort { span: days(coverage.end - coverage.start), horizon });
     };
@@ -58,7 +58,7 @@ pub fn plan(coverage: &Coverage, settings: &Settings, request: &Request) -> Resu
             return Err(NoCuts::SplitOutside { split, first: date_of(first), last: date_of(last) });
         }
         (None, Protocol::Daily) => {
-            usable[usable.len() - (usable.len() / 3).clamp(1, MOST_DEFAULT_CUTS)]
+            usable[usable.len() - (usable.len() / 3).clamp(1, MAX_DEFAULT_CUTS)]
         }
         (None, Protocol::Users) => last,
     };

@@ -21,7 +21,7 @@ const RECENT: Span = Span(3 * DAY);
 /// The days before the split on which pages are compared.
 const REHEARSAL_CUTS: Millis = 28;
 /// Among thousands of pages, some catch a few converters by luck.
-const FEWEST_CAUGHT: usize = 20;
+const MIN_CAUGHT: usize = 20;
 
 pub struct StandIns<'a> {
     /// The pages and actions that are common enough to name.
@@ -68,7 +68,7 @@ impl<'a> StandIns<'a> {
     /// The shortest page that has one of the words as its last part, such as `/shop/cart.php`.
     fn page_with(&self, words: &[&str]) -> Option<&str> {
         let fits = |page: &&String| {
-            let mut parts = path_of(page).rsplit('/').filter(|part| !part.is_empty());
+            let mut parts = without_host(page).rsplit('/').filter(|part| !part.is_empty());
             let stem = parts.next().and_then(|part| part.split(['.', '?']).next());
             stem.is_some_and(|stem| words.iter().any(|word| word.eq_ignore_ascii_case(stem)))
         };
@@ -96,17 +96,17 @@ impl<'a> StandIns<'a> {
         let scored = self.vocabulary.pages.iter().filter_map(|page| {
             let (catch, people) = catches.get(&test.dataset.names().pages.find(page)?)?;
             let f_measure = Catch { converters, ..*catch }.f_measure();
-            (people.len() >= FEWEST_CAUGHT).then_some((page.as_str(), f_measure))
+            (people.len() >= MIN_CAUGHT).then_some((page.as_str(), f_measure))
         });
         scored.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(page, _)| page)
     }
 }
 
 fn viewed(page: &str) -> Option<Segment> {
-    let visited = Some(Patterns::new(vec![path_of(page).to_owned()]).ok()?);
+    let visited = Some(Patterns::new(vec![without_host(page).to_owned()]).ok()?);
     Some(Segment { visited, within: Some(RECENT), ..Segment::default() })
 }
 
-fn path_of(page: &str) -> &str {
+fn without_host(page: &str) -> &str {
     &page[page.find('/').unwrap_or(0)..]
 }

@@ -21,11 +21,11 @@ pub(super) fn logistic<'a>(run: &Run<'a>, task: &Task<'a>, progress: &dyn Fn(f64
     let moments = &task.sample.moments;
     let split = Split::of(moments, run.study.horizon);
     let groups = Phase::BOTH.map(|phase| those(moments, |moment| moment.phase == phase));
-    let definition = definition(run, Recipe::Moments, run.census.vocabulary(0));
-    let Tuned { trial, refitted } =
+    let definition = definition(run, Recipe::Moments, run.inventory.vocabulary(0));
+    let Tuned { early, refitted } =
         tuner(run, task, split, progress).tune(definition, groups.into());
     let recent = those(moments, |moment| split.most_recent().is_later(moment));
-    let quality = quality(&score(&run.study, recent, &scorer(run, task, trial), 0), None);
+    let quality = quality(&score(&run.study, recent, &scorer(run, task, early), 0), None);
     Fitted { predictor: Predictor::Linear(refitted), goals: vec![(None, quality)] }
 }
 
@@ -41,7 +41,7 @@ pub(super) fn session_logistic<'a>(
     let vocabulary = Vocabulary {
         sections: Vec::new(),
         actions: Vec::new(),
-        ..run.census.vocabulary(one_a_day)
+        ..run.inventory.vocabulary(one_a_day)
     };
     let definition = definition(run, Recipe::Sessions, vocabulary);
     let split = Split::of(moments, study.horizon);
@@ -55,10 +55,10 @@ pub(super) fn session_logistic<'a>(
     let mut away = those(moments, |moment| moment.phase == Phase::Away);
     weigh_by_people(&mut away);
     let tuner = Tuner { judges: Some(away), ..tuner(run, task, split, progress) };
-    let Tuned { trial, refitted } = tuner.tune(definition, vec![sessions]);
+    let Tuned { early, refitted } = tuner.tune(definition, vec![sessions]);
 
     // The refitted model has seen every conversion, and would be calibrated as too sure of itself.
-    let mut scored = score(study, moments.clone(), &scorer(run, task, trial), 0);
+    let mut scored = score(study, moments.clone(), &scorer(run, task, early), 0);
     let quality = calibrated_quality(&scored, split);
     scored.retain(|(moment, _)| quality.is_none() || split.is_later(moment));
     let lines = calibration(&scored);

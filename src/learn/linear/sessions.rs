@@ -56,8 +56,8 @@ pub(super) fn examples<'a>(
     }
     let [others, converting] = class_weights(sessions.iter().map(|session| session.target));
     let kept_share = NEGATIVES_PER_POSITIVE * converting / others;
-    let mut random = study.random();
-    sessions.retain(|session| session.target.converts || random.random::<f64>() < kept_share);
+    let mut rng = study.rng();
+    sessions.retain(|session| session.target.converts || rng.random::<f64>() < kept_share);
     sessions
 }
 

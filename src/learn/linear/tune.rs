@@ -18,7 +18,7 @@ const NEGLIGIBLE: f64 = 0.2;
 
 pub(super) struct Tuned {
     /// Fitted on the earlier examples alone, and levelled on all before the most recent ones.
-    pub(super) trial: Linear,
+    pub(super) early: Linear,
     pub(super) refitted: Linear,
 }
 
@@ -52,16 +52,16 @@ impl<'a> Tuner<'_, 'a> {
         let groups: Vec<_> = groups.into_iter().map(|moments| self.group(moments)).collect();
         let best = self.choose(&mut definition, &groups);
         let follows_drift = definition.recipe == Recipe::Moments;
-        let (mut trial, mut refitted) = (Vec::new(), Vec::new());
+        let (mut early, mut refitted) = (Vec::new(), Vec::new());
         for (group, Attempt { ridge, coefficients, .. }) in groups.iter().zip(best) {
             let mut known = group.all.clone();
             known.retain(|moment| self.split.most_recent().is_earlier(moment));
-            trial.push(self.examples(&definition, &known).weights(&coefficients, follows_drift));
+            early.push(self.examples(&definition, &known).weights(&coefficients, follows_drift));
             let all = self.examples(&definition, &group.all);
             refitted.push(all.weights(&all.fit(ridge, Some(&coefficients)), follows_drift));
         }
         Tuned {
-            trial: Linear { definition: definition.clone(), weights: trial },
+            early: Linear { definition: definition.clone(), weights: early },
             refitted: Linear { definition, weights: refitted },
         }
     }

@@ -9,7 +9,7 @@ use crate::domain::time::Millis;
 use crate::learn::study::Study;
 
 /// A moment that would show less of its conversions than this is dropped.
-const LEAST_SEEN: f64 = 0.4;
+const MIN_SEEN: f64 = 0.4;
 /// So many conversions' worth of waits are taken to be even over the horizon, for small samples.
 const EVEN_WAITS: f64 = 30.0;
 
@@ -36,6 +36,6 @@ pub(super) fn allow_for_gaps(
             seen -= share_before(gap.end) - share_before(gap.start);
         }
         moment.target.offset = seen.ln() as f32;
-        seen >= LEAST_SEEN
+        seen >= MIN_SEEN
     });
 }

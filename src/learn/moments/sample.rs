@@ -42,11 +42,11 @@ impl<'a> Sample<'a> {
         let most = study
             .example_bytes
             .map_or(MAX_MOMENTS, |bytes| MAX_MOMENTS.min(bytes / BYTES_PER_MOMENT));
-        let mut random = study.random();
+        let mut rng = study.rng();
         let mut walks = totals.map(|totals| {
             totals
                 .steps(per_conversion, study.people.len(), most as f64)
-                .map(|step| Walk::new(step, &mut random))
+                .map(|step| Walk::new(step, &mut rng))
         });
         let (mut moments, mut waits) = (Vec::new(), [Vec::new(), Vec::new()]);
         for &person in &study.people {
@@ -57,7 +57,7 @@ impl<'a> Sample<'a> {
                     weight: (walk.step / stretch.favour) as f32,
                     offset: 0.0,
                 };
-                walk.cross(&stretch, f64::from(person.weight), &mut random, |idle| {
+                walk.cross(&stretch, f64::from(person.weight), &mut rng, |idle| {
                     let at = stretch.last_view + idle;
                     moments.push(Moment { person, at, idle, phase: stretch.phase, target });
                     waits[stretch.phase as usize].extend(stretch.conversion.map(|time| time - at));
@@ -178,8 +178,8 @@ struct Walk {
 }
 
 impl Walk {
-    fn new(step: f64, random: &mut ChaCha8Rng) -> Self {
-        Self { step, ahead: step * random.random::<f64>() }
+    fn new(step: f64, rng: &mut ChaCha8Rng) -> Self {
+        Self { step, ahead: step * rng.random::<f64>() }
     }
 
     /// Gives the idle time at each stop. A person who stands for `people` is that much longer.
@@ -187,7 +187,7 @@ impl Walk {
         &mut self,
         stretch: &Stretch,
         people: f64,
-        random: &mut ChaCha8Rng,
+        rng: &mut ChaCha8Rng,
         mut stop: impl FnMut(Millis),
     ) {
         let (stretched, idle) = (stretch.favour * people, &stretch.idle);
@@ -195,7 +195,7 @@ impl Walk {
         while self.ahead < length {
             let root = (idle.start as f64).sqrt() + self.ahead / stretched;
             stop(((root * root) as Millis).clamp(idle.start, idle.end - 1));
-            self.ahead += self.step * random.random_range(0.5..1.5);
+            self.ahead += self.step * rng.random_range(0.5..1.5);
         }
         self.ahead -= length;
     }

@@ -9,7 +9,7 @@ use rand::seq::SliceRandom;
 
 use super::example::{Example, targets};
 use crate::learn::solver::{Target, class_weights};
-use crate::model::sequence::{Design, Input, Network, Weights};
+use crate::model::sequence::{Input, Layers, Network, Weights};
 
 const BATCH_EXAMPLES: usize = 64;
 const LEARNING_RATE: f64 = 3e-3;
@@ -39,7 +39,7 @@ impl Descent {
         let settings =
             ParamsAdamW { lr: LEARNING_RATE, weight_decay: WEIGHT_DECAY, ..ParamsAdamW::default() };
         Ok(Self {
-            network: Network::new(start.design(), weights),
+            network: Network::new(start.layers(), weights),
             adam: AdamW::new(variables, settings)?,
         })
     }
@@ -57,13 +57,13 @@ impl Descent {
 
 /// The network that did best on `checks` while it learned from `examples`.
 pub fn fit(
-    design: Design,
+    layers: Layers,
     examples: &[Example],
     checks: &[Example],
     rng: &mut impl Rng,
     progress: &dyn Fn(f64),
 ) -> Result<Network> {
-    let mut average = Network::random(design, &base_log_odds(examples, design.goals), rng)?;
+    let mut average = Network::random(layers, &base_log_odds(examples, layers.goals), rng)?;
     let mut descent = Descent::new(&average)?;
     let (mut best, mut best_loss, mut best_round) = (average.clone(), f64::INFINITY, 0);
     let round_steps = (examples.len() / BATCH_EXAMPLES).clamp(ROUND_STEPS.0, ROUND_STEPS.1);
@@ -120,7 +120,7 @@ fn blend(average: &Network, latest: &Network, share: f64) -> Result<Network> {
     let pairs = average.weights().iter().zip(latest.weights().values());
     let weights = pairs
         .map(|((name, old), new)| Ok((name.clone(), (old + ((new.detach() - old)? * share)?)?)));
-    Ok(Network::new(average.design(), weights.collect::<Result<_>>()?))
+    Ok(Network::new(average.layers(), weights.collect::<Result<_>>()?))
 }
 
 fn base_log_odds(examples: &[Example], goals: usize) -> Vec<f32> {

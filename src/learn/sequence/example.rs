@@ -29,7 +29,7 @@ pub struct Budget {
 pub fn draw(study: &Study<'_>, goals: &[Symbol], reader: &Reader, budget: Budget) -> Vec<Example> {
     let mut moments = Sample::draw(study, goals, FOR_FITTING).moments;
     weigh_phases_by_people(&mut moments);
-    moments.shuffle(&mut study.random());
+    moments.shuffle(&mut study.rng());
     let mut bytes = 0;
     let examples = moments.iter().map(|moment| example(study, moment, goals, reader));
     let affordable = examples.take(budget.examples).take_while(|example| {

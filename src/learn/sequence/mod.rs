@@ -21,7 +21,7 @@ use super::split::Split;
 use super::study::Study;
 use crate::domain::dataset::Person;
 use crate::domain::site::DEFAULT_LOOKBACK;
-use crate::model::sequence::{Design, Method, Predictor, Reader};
+use crate::model::sequence::{Layers, Method, Predictor, Reader};
 use crate::model::{self, Kind, RawScorer};
 
 const LEARNING: Budget = Budget { examples: 80_000, bytes: 96 << 20 };
@@ -68,7 +68,7 @@ fn fit(
     let goals: Vec<_> = tasks.iter().map(|task| task.name.clone()).collect();
     let symbols: Vec<_> = tasks.iter().map(|task| task.symbol).collect();
     let lookback = run.lookback.unwrap_or(DEFAULT_LOOKBACK);
-    let vocabulary = vocabulary::choose(&run.study, &run.census, lookback);
+    let vocabulary = vocabulary::choose(&run.study, &run.inventory, lookback);
     let reader = Reader::new(vocabulary.clone(), &goals, run.study.dataset.names().clone());
     let mut examples = example::draw(learners, &symbols, &reader, LEARNING);
     let mut checks = example::draw(held_out, &symbols, &reader, CHECKING);
@@ -76,14 +76,14 @@ fn fit(
         bail!("there are too few users to hold some out; collect more, or train a logistic model")
     }
 
-    let (signals, rng) = (vocabulary.size(), &mut learners.random());
+    let (signals, rng) = (vocabulary.size(), &mut learners.rng());
     let method = if run.kind == Kind::Svm {
         Method::Svm(svm::fit(signals, &examples, &checks, rng))
     } else {
         let scale = rebalance(&mut examples, &mut checks);
-        let design = Design { signals, goals: goals.len(), attends: run.kind == Kind::Attention };
+        let layers = Layers { signals, goals: goals.len(), attends: run.kind == Kind::Attention };
         Method::Network(
-            descent::fit(design, &examples, &checks, rng, progress)?.shifted(scale.ln())?,
+            descent::fit(layers, &examples, &checks, rng, progress)?.shifted(scale.ln())?,
         )
     };
     Ok(Predictor { vocabulary, goals, method })

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::domain::site::Settings;
 use crate::domain::time::{DAY, Span};
-use crate::learn::census::{Census, MIN_PEOPLE};
+use crate::learn::inventory::{Inventory, MIN_PEOPLE};
 use crate::learn::study::Study;
 use crate::model::sequence::{Reader, Signal, Source, Vocabulary};
 
@@ -28,19 +28,19 @@ pub fn history_warning(settings: &Settings) -> Option<String> {
 }
 
 /// The site's rules for topics, with the signals that are commonest under them.
-pub fn choose(study: &Study<'_>, census: &Census, lookback: Span) -> Vocabulary {
+pub fn choose(study: &Study<'_>, inventory: &Inventory, lookback: Span) -> Vocabulary {
     let settings = study.settings();
     let rules = Vocabulary {
         history: settings.history.unwrap_or(PAPER_HISTORY).min(settings.retention),
         lookback,
         session_gap: settings.session_gap,
         topics: settings.topics.clone(),
-        thank_you_pages: census.thank_you_pages(),
+        thank_you_pages: inventory.thank_you_pages(),
         signals: Vec::new(),
     };
     let mut counts =
         count_people(study, &Reader::new(rules.clone(), &[], study.dataset.names().clone()));
-    let echoes: Vec<_> = census.thank_you_actions().into_iter().map(Signal::Action).collect();
+    let echoes: Vec<_> = inventory.thank_you_actions().into_iter().map(Signal::Action).collect();
     counts.retain(|(signal, people)| *people >= MIN_PEOPLE && !echoes.contains(signal));
     Vocabulary { signals: commonest(counts), ..rules }
 }

@@ -7,7 +7,7 @@
 use super::Design;
 
 /// Keeps the factor defined for a column that is constant, or a copy of another.
-const LEAST_CURVATURE: f64 = 1e-6;
+const MIN_CURVATURE: f64 = 1e-6;
 
 pub(super) struct Scaling {
     /// The dense block of `L`; row `i` has `i + 1` entries.
@@ -40,7 +40,7 @@ impl Scaling {
         }
         cholesky(&mut triangle);
         for value in &mut diagonal {
-            *value = value.max(LEAST_CURVATURE).sqrt();
+            *value = value.max(MIN_CURVATURE).sqrt();
         }
         Self { triangle, diagonal }
     }
@@ -81,7 +81,7 @@ fn cholesky(triangle: &mut [Vec<f64>]) {
         for (j, above) in done.iter().enumerate() {
             line[j] = (line[j] - dot(&line[..j], above)) / above[j];
         }
-        line[i] = (line[i] - dot(&line[..i], line)).max(LEAST_CURVATURE).sqrt();
+        line[i] = (line[i] - dot(&line[..i], line)).max(MIN_CURVATURE).sqrt();
     }
 }
 

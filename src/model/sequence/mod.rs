@@ -18,7 +18,7 @@ mod timing;
 mod vocabulary;
 
 pub use input::{GOAL_FEATURES, Input};
-pub use network::{Design, Network, Weights};
+pub use network::{Layers, Network, Weights};
 pub use predictor::{Method, Predictor, PredictorError, Svm};
 pub use reader::{Reader, Source};
 pub use scorer::Scorer;

@@ -22,14 +22,14 @@ const DROPOUT_SPREAD: f32 = 0.5;
 
 /// What decides the shapes of a network's weights.
 #[derive(Clone, Copy, Debug)]
-pub struct Design {
+pub struct Layers {
     pub signals: usize,
     pub goals: usize,
     /// Reads in both directions and attends. Without it, there is one goal.
     pub attends: bool,
 }
 
-impl Design {
+impl Layers {
     /// Each weight's name, its shape, and the spread of its first values.
     pub fn weights(self) -> Vec<(&'static str, Vec<usize>, f32)> {
         let (directions, summary) = if self.attends { (2, 4 * WIDTH) } else { (1, WIDTH) };
@@ -49,26 +49,26 @@ impl Design {
     }
 }
 
-/// Weights by name, shaped as `Design::weights` says.
+/// Weights by name, shaped as `Layers::weights` says.
 pub type Weights = BTreeMap<String, Tensor>;
 
 #[derive(Clone, Debug)]
 pub struct Network {
-    design: Design,
+    layers: Layers,
     weights: Weights,
 }
 
 impl Network {
-    pub fn new(design: Design, weights: Weights) -> Self {
-        Self { design, weights }
+    pub fn new(layers: Layers, weights: Weights) -> Self {
+        Self { layers, weights }
     }
 
     /// An untrained network whose logits start near `priors`, one for each goal.
     ///
     /// Candle's own generator takes no seed, so the weights are drawn here.
-    pub fn random(design: Design, priors: &[f32], rng: &mut impl Rng) -> Result<Self> {
+    pub fn random(layers: Layers, priors: &[f32], rng: &mut impl Rng) -> Result<Self> {
         let mut weights = Weights::new();
-        for (name, shape, spread) in design.weights() {
+        for (name, shape, spread) in layers.weights() {
             let mut values = normal(shape.iter().product(), 0.0, spread, rng);
             if name == "priors" {
                 values = priors.to_vec();
@@ -80,7 +80,7 @@ impl Network {
             }
             weights.insert(name.to_owned(), Tensor::from_vec(values, shape, &Device::Cpu)?);
         }
-        Ok(Self { design, weights })
+        Ok(Self { layers, weights })
     }
 
     /// The same network with `shift` added to every logit.
@@ -89,8 +89,8 @@ impl Network {
         Ok(self)
     }
 
-    pub fn design(&self) -> Design {
-        self.design
+    pub fn layers(&self) -> Layers {
+        self.layers
     }
 
     pub fn weights(&self) -> &Weights {
@@ -137,11 +137,11 @@ impl Network {
     /// The tanh layer, with a row for each person and goal.
     fn hidden(&self, people: &[Arc<Input>]) -> Result<Tensor> {
         let (states, spans) = (self.states(people)?, Spans::new(people));
-        let summaries = match self.design.attends {
+        let summaries = match self.layers.attends {
             true => states.apply_op2(&self.queries()?, Attend(spans))?,
             false => states.apply_op1(LastState(spans))?,
         };
-        let goals = self.design.goals;
+        let goals = self.layers.goals;
         let rows = people.len() * goals;
         let features = people.iter().flat_map(|person| person.goal_features.as_flattened());
         let features = Tensor::from_iter(features.copied(), &Device::Cpu)?;
@@ -155,7 +155,7 @@ impl Network {
     }
 
     fn output(&self, hidden: &Tensor) -> Result<Tensor> {
-        let logits = hidden.matmul(self.weight("output")?)?.reshape(((), self.design.goals))?;
+        let logits = hidden.matmul(self.weight("output")?)?.reshape(((), self.layers.goals))?;
         logits.broadcast_add(self.weight("priors")?)
     }
 }

@@ -10,7 +10,7 @@ use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
 use super::input::Input;
-use super::network::{Design, Network, Weights};
+use super::network::{Layers, Network, Weights};
 use super::vocabulary::Vocabulary;
 use crate::model::Kind;
 
@@ -70,7 +70,7 @@ impl Predictor {
     pub fn kind(&self) -> Kind {
         match &self.method {
             Method::Svm(_) => Kind::Svm,
-            Method::Network(network) if network.design().attends => Kind::Attention,
+            Method::Network(network) if network.layers().attends => Kind::Attention,
             Method::Network(_) => Kind::Lstm,
         }
     }
@@ -121,13 +121,13 @@ impl Predictor {
                 (values(&file, "signals", &[signals])?, values(&file, "bias", &[1])?);
             Method::Svm(Svm { weights, bias: bias[0] })
         } else {
-            let design = Design { signals, goals: goals.len(), attends: form == Kind::Attention };
+            let layers = Layers { signals, goals: goals.len(), attends: form == Kind::Attention };
             let mut weights = Weights::new();
-            for (name, shape, _) in design.weights() {
+            for (name, shape, _) in layers.weights() {
                 let values = values(&file, name, &shape)?;
                 weights.insert(name.to_owned(), Tensor::from_vec(values, shape, &Device::Cpu)?);
             }
-            Method::Network(Network::new(design, weights))
+            Method::Network(Network::new(layers, weights))
         };
         Ok(Self { vocabulary, goals, method })
     }

@@ -41,7 +41,7 @@ impl Scorer {
     /// The days that a goal attended to, most attended first. Empty for the other kinds.
     pub fn attended_days(&self, timeline: &Timeline<'_>, goal: usize) -> Vec<AttendedDay> {
         let network = match &self.predictor.method {
-            Method::Network(network) if network.design().attends => network,
+            Method::Network(network) if network.layers().attends => network,
             _ => return Vec::new(),
         };
         let mut starts = Vec::new();

@@ -9,7 +9,7 @@ use crate::service::Service;
 use crate::service::cluster::Unavailable;
 use crate::service::store::Sampling;
 
-pub(super) const LEAST_BYTES: ByteSize = ByteSize::mib(32);
+pub(super) const MIN_BYTES: ByteSize = ByteSize::mib(32);
 /// The share of people that is copied first, to estimate the size of them all.
 const PILOT_SHARE: f64 = 0.02;
 
@@ -22,7 +22,7 @@ pub(super) struct Allowance {
 
 impl Allowance {
     pub(super) fn within(free_bytes: usize) -> Option<Self> {
-        (free_bytes as u64 >= LEAST_BYTES.as_u64()).then_some(Self { third: free_bytes / 3 })
+        (free_bytes as u64 >= MIN_BYTES.as_u64()).then_some(Self { third: free_bytes / 3 })
     }
 
     pub(super) fn example_bytes(self) -> usize {

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use rayon::ThreadPoolBuilder;
 use serde::Serialize;
 
-use self::memory::{Allowance, LEAST_BYTES};
+use self::memory::{Allowance, MIN_BYTES};
 use self::schedule::Schedule;
 use super::Service;
 use super::catalog::ServedSite;
@@ -134,9 +134,7 @@ impl Service {
     fn renew_models(&self, site: &ServedSite) -> Result<Verdicts, String> {
         let allowance = Allowance::within(self.max_memory.saturating_sub(self.store.bytes()))
             .ok_or_else(|| {
-                format!(
-                    "training needs {LEAST_BYTES} free under max_memory; raise store.max_memory"
-                )
+                format!("training needs {MIN_BYTES} free under max_memory; raise store.max_memory")
             })?;
         // Copied at normal priority, since a thread that is seldom run must hold no store lock.
         let dataset = allowance.copy(self, &site.reader).map_err(|cause| cause.to_string())?;

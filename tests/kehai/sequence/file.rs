@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor};
 use kehai::domain::time::{DAY, MINUTE, Span};
 use kehai::domain::timeline::Timeline;
-use kehai::model::sequence::{Design, Method, Network, Predictor, Scorer, Signal, Svm, Vocabulary};
+use kehai::model::sequence::{Layers, Method, Network, Predictor, Scorer, Signal, Svm, Vocabulary};
 use kehai::model::{Kind, Model};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -21,8 +21,8 @@ fn predictors() -> [Predictor; 3] {
     };
     let signals = vocabulary.size();
     let network = |goals, attends| {
-        let (design, rng) = (Design { signals, goals, attends }, &mut ChaCha8Rng::seed_from_u64(1));
-        Method::Network(Network::random(design, &vec![-2.0; goals], rng).unwrap())
+        let (layers, rng) = (Layers { signals, goals, attends }, &mut ChaCha8Rng::seed_from_u64(1));
+        Method::Network(Network::random(layers, &vec![-2.0; goals], rng).unwrap())
     };
     let svm = Method::Svm(Svm { weights: vec![0.5; signals], bias: -2.0 });
     [(svm, 1), (network(1, false), 1), (network(2, true), 2)].map(|(method, goals)| Predictor {
@@ -67,7 +67,7 @@ fn parts_that_do_not_fit_together_are_refused() {
                     "output".into(),
                     Tensor::full(f32::NAN, (32, 1), &Device::Cpu).unwrap(),
                 );
-                *network = Network::new(network.design(), weights);
+                *network = Network::new(network.layers(), weights);
             }
         },
     ];

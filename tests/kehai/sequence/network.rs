@@ -6,13 +6,13 @@ use candle_core::{Device, IndexOp, Tensor};
 use kehai::learn::sequence::descent::{Descent, log_loss};
 use kehai::learn::sequence::example::Example;
 use kehai::learn::solver::Target;
-use kehai::model::sequence::{Design, Input, Network};
+use kehai::model::sequence::{Input, Layers, Network};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 const SIGNALS: usize = 12;
-const LSTM: Design = Design { signals: SIGNALS, goals: 1, attends: false };
-const ATTENTION: Design = Design { signals: SIGNALS, goals: 3, attends: true };
+const LSTM: Layers = Layers { signals: SIGNALS, goals: 1, attends: false };
+const ATTENTION: Layers = Layers { signals: SIGNALS, goals: 3, attends: true };
 
 fn example(days: usize, goals: usize, rng: &mut ChaCha8Rng) -> Example {
     let mut input = Input::default();
@@ -27,16 +27,16 @@ fn example(days: usize, goals: usize, rng: &mut ChaCha8Rng) -> Example {
 }
 
 /// People with no day, one day, and more days than one block of the backward pass.
-fn setting(design: Design) -> (Network, Vec<Example>) {
+fn setting(layers: Layers) -> (Network, Vec<Example>) {
     let mut rng = ChaCha8Rng::seed_from_u64(1);
-    let start = Network::random(design, &vec![0.0; design.goals], &mut rng).unwrap();
+    let start = Network::random(layers, &vec![0.0; layers.goals], &mut rng).unwrap();
     // Larger weights take the gates off their straight middle and make attention uneven.
     let mut weights = start.weights().clone();
     for (name, scale) in [("signals", 8.0), ("cells", 2.0), ("goals", 4.0), ("query", 4.0)] {
         weights.entry(name.into()).and_modify(|weight| *weight = (&*weight * scale).unwrap());
     }
-    let examples = [3, 0, 1, 40, 7].map(|days| example(days, design.goals, &mut rng));
-    (Network::new(design, weights), examples.into())
+    let examples = [3, 0, 1, 40, 7].map(|days| example(days, layers.goals, &mut rng));
+    (Network::new(layers, weights), examples.into())
 }
 
 fn inputs(examples: &[Example]) -> Vec<Arc<Input>> {
@@ -59,7 +59,7 @@ fn measured_slope(network: &Network, examples: &[Example], name: &str, direction
         let mut weights = network.weights().clone();
         let direction = Tensor::from_slice(direction, weights[name].shape(), &Device::Cpu).unwrap();
         weights.insert(name.into(), (&weights[name] + (direction * distance).unwrap()).unwrap());
-        values(&loss(&Network::new(network.design(), weights), examples))[0]
+        values(&loss(&Network::new(network.layers(), weights), examples))[0]
     };
     (loss_at(step) - loss_at(-step)) / (2.0 * step as f32)
 }
@@ -67,8 +67,8 @@ fn measured_slope(network: &Network, examples: &[Example], name: &str, direction
 #[test]
 fn gradients_agree_with_finite_differences() {
     let mut rng = ChaCha8Rng::seed_from_u64(2);
-    for design in [LSTM, ATTENTION] {
-        let (network, examples) = setting(design);
+    for layers in [LSTM, ATTENTION] {
+        let (network, examples) = setting(layers);
         let descent = Descent::new(&network).unwrap();
         let gradients = loss(descent.network(), &examples).backward().unwrap();
         for (name, weight) in descent.network().weights() {
@@ -143,8 +143,8 @@ fn the_fused_operations_compute_the_papers_equations() -> candle_core::Result<()
 
 #[test]
 fn a_person_scores_the_same_alone_and_in_a_batch() {
-    for design in [LSTM, ATTENTION] {
-        let (network, examples) = setting(design);
+    for layers in [LSTM, ATTENTION] {
+        let (network, examples) = setting(layers);
         let people = inputs(&examples);
         let together = values(&network.logits(&people).unwrap());
         let alone = people.chunks(1).flat_map(|person| values(&network.logits(person).unwrap()));

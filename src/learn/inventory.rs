@@ -18,7 +18,7 @@ const THANK_YOU_SHARE: f64 = 0.9;
 const THANK_YOU_WITHIN: Millis = 5 * MINUTE;
 
 /// Each list is sorted by name, and holds only what at least [`MIN_PEOPLE`] people met.
-pub struct Census {
+pub struct Inventory {
     pages: Vec<(String, Tally)>,
     sections: Vec<(String, Tally)>,
     actions: Vec<(String, Tally)>,
@@ -93,7 +93,7 @@ impl Count {
     }
 }
 
-impl Census {
+impl Inventory {
     pub fn of(study: &Study<'_>) -> Self {
         let names = study.dataset.names();
         let mut count = Count::default();

@@ -27,7 +27,7 @@ enum Meaning {
     Link,
 }
 
-pub struct Census<'a> {
+pub struct Contents<'a> {
     sites: &'a Sites,
     names: BTreeMap<String, BTreeMap<Meaning, u64>>,
     by_site: BTreeMap<&'a str, u64>,
@@ -36,7 +36,7 @@ pub struct Census<'a> {
     span: Option<(Millis, Millis)>,
 }
 
-impl<'a> Census<'a> {
+impl<'a> Contents<'a> {
     pub fn new(sites: &'a Sites) -> Self {
         let by_site = sites.iter().map(|site| (site.name.as_str(), 0)).collect();
         let (ids, days) = Default::default();
