@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use jiff::civil::Date;
 
-use super::training::{Prepared, Training, kinds, with_bar};
+use super::progress;
+use super::training::{Prepared, Training};
 use crate::config::Config;
 use crate::domain::time::Span;
 use crate::learn::backtest::results::Protocol;
@@ -35,7 +36,7 @@ pub struct Args {
     #[arg(long, value_name = "DATE")]
     split: Option<Date>,
     /// The kinds to test beside logistic; the verdict is about the first
-    #[arg(long = "model", value_name = "KIND", value_delimiter = ',', value_parser = kinds())]
+    #[arg(long = "model", value_name = "KIND", value_delimiter = ',', value_enum)]
     models: Vec<Wanted>,
     /// Test the users with a page view this recent [default: 5d; 123d for --protocol users]
     #[arg(long, value_name = "SPAN")]
@@ -67,7 +68,7 @@ pub fn run(args: Args, config: Config) -> anyhow::Result<()> {
         training: Options { min_converters: args.min_converters, ..options },
     };
     let backtest =
-        |dataset| with_bar(dataset, |progress| Backtest::run(dataset, &request, progress));
+        |dataset| progress::training(dataset, |done| Backtest::run(dataset, &request, done));
     let backtests: Vec<Backtest<'_>> = datasets.iter().map(backtest).collect();
 
     write(args.predictions.as_deref(), |out| report::write_predictions(out, &backtests))?;

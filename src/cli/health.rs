@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use ureq::Agent;
 
-use super::push::local_url;
+use super::address::local_url;
 use crate::config::Config;
 
 /// Under the image's own limit, so that a hung service is reported with a reason.

@@ -1,5 +1,6 @@
 //! The command line: a file per command, and the only wiring.
 
+mod address;
 mod check;
 mod cluster;
 mod demo;
@@ -7,15 +8,17 @@ mod evaluate;
 mod export;
 mod health;
 mod models;
+mod progress;
 mod push;
 mod score;
 mod serve;
-pub mod source;
+mod source;
 mod train;
 mod training;
 
-use std::io;
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -98,8 +101,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     }
 }
 
-fn load_config(path: Option<&std::path::Path>) -> Result<Config, ConfigError> {
-    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+fn load_config(path: Option<&Path>) -> Result<Config, ConfigError> {
+    let text = |(name, value): (OsString, OsString)| {
         Some((name.into_string().ok()?, value.into_string().ok()?))
     };
     Config::load(path, std::env::vars_os().filter_map(text))
@@ -109,9 +112,7 @@ fn start_logging(config: &LogConfig) -> anyhow::Result<()> {
     let filter = EnvFilter::try_new(&config.level).context("bad setting log.level")?;
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
     match config.format {
-        LogFormat::Text => {
-            logs.with_target(false).with_ansi(io::IsTerminal::is_terminal(&io::stderr())).init()
-        }
+        LogFormat::Text => logs.with_target(false).with_ansi(io::stderr().is_terminal()).init(),
         LogFormat::Json => logs.json().flatten_event(true).init(),
     }
     Ok(())

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::source::Source;
 use crate::config::Config;
 use crate::domain::time::{Millis, format_time, parse_time};
-use crate::input::queries;
+use crate::input::files::queries;
 use crate::input::sheet::write_row;
 use crate::service::catalog::Catalog;
 use crate::service::scoring::Query;

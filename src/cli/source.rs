@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use indicatif::{ProgressBar, ProgressStyle};
 
+use super::progress;
 use crate::config::Config;
 use crate::domain::names::Symbol;
 use crate::input::files::{self, FileOptions, Summary};
@@ -39,7 +39,7 @@ impl Source {
             storage::read(dir, &store)?;
             return Ok(Loaded { store, summary: None, duplicates: 0 });
         }
-        let bar = reading_bar(files::total_bytes(&self.files));
+        let bar = progress::reading(&self.files);
         let mut import = Import::new(&store, &config.sites);
         let read =
             files::read(&self.files, &self.options, |bytes| bar.inc(bytes), |e| import.add(e));
@@ -53,13 +53,4 @@ impl Source {
         );
         Ok(Loaded { store, summary: Some(summary), duplicates: imported.duplicates })
     }
-}
-
-/// Drawn only on a terminal.
-pub fn reading_bar(total_bytes: Option<u64>) -> ProgressBar {
-    let (bar, template) = match total_bytes {
-        Some(total) => (ProgressBar::new(total), "reading {wide_bar} {bytes}/{total_bytes}"),
-        None => (ProgressBar::no_length(), "reading {bytes}"),
-    };
-    bar.with_style(ProgressStyle::with_template(template).expect("a valid constant"))
 }

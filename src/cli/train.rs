@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 
-use super::training::{Prepared, Training, kinds, with_bar};
+use super::progress;
+use super::training::{Prepared, Training};
 use crate::config::Config;
 use crate::learn::{Outcome, Wanted};
 use crate::model::{Goal, Kind, Model};
@@ -17,7 +18,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     models: Option<PathBuf>,
     /// The kind of model; best keeps logistic unless another is clearly better on later data
-    #[arg(long, value_name = "KIND", default_value = Kind::default().name(), value_parser = kinds())]
+    #[arg(long, value_name = "KIND", default_value = Kind::default().name(), value_enum)]
     model: Wanted,
     #[command(flatten)]
     training: Training,
@@ -29,7 +30,7 @@ pub fn run(args: Args, config: Config) -> anyhow::Result<()> {
     let (mut published, mut refusals) = (Vec::new(), Vec::new());
     for dataset in datasets {
         let outcomes =
-            with_bar(&dataset, |progress| args.model.train(&dataset, &options, progress));
+            progress::training(&dataset, |done| args.model.train(&dataset, &options, done));
         for (Outcome { goal, result }, reason) in outcomes {
             let subject = format!("site {:?}, goal {goal:?}", dataset.site().name);
             match result {

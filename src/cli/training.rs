@@ -1,19 +1,15 @@
-//! What `train` and `evaluate` share: the flags that say what to learn, and the progress bar.
+//! The flags that say what to learn, which `train` and `evaluate` share.
 
 use anyhow::ensure;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::source::Source;
 use crate::config::Config;
 use crate::domain::dataset::Dataset;
 use crate::domain::pattern::Patterns;
 use crate::domain::time::{DAY, Span};
-use crate::learn::{Options, Wanted};
+use crate::learn::Options;
 use crate::report::InputCheck;
 use crate::service::import::datasets;
-
-const PROGRESS_STEPS: f64 = 1000.0;
 
 #[derive(clap::Args)]
 pub struct Training {
@@ -76,11 +72,6 @@ impl Training {
     }
 }
 
-pub fn kinds() -> impl TypedValueParser<Value = Wanted> {
-    let named = |name: String| Wanted::all().find(|one| one.name() == name).unwrap_or(Wanted::Best);
-    PossibleValuesParser::new(Wanted::all().map(Wanted::name)).map(named)
-}
-
 fn lookback(text: &str) -> anyhow::Result<Span> {
     let lookback: Span = text.parse()?;
     ensure!(lookback.0 >= DAY, "a look-back is 1d or more");
@@ -90,16 +81,4 @@ fn lookback(text: &str) -> anyhow::Result<Span> {
 fn pattern(text: &str) -> anyhow::Result<String> {
     Patterns::new(vec![text.to_owned()])?;
     Ok(text.to_owned())
-}
-
-/// Gives `work` a function to tell the share done, from 0 to 1.
-pub fn with_bar<T>(dataset: &Dataset, work: impl FnOnce(&dyn Fn(f64)) -> T) -> T {
-    let style = ProgressStyle::with_template("training {msg} {wide_bar} {percent}%")
-        .expect("a valid constant");
-    let bar = ProgressBar::new(PROGRESS_STEPS as u64)
-        .with_style(style)
-        .with_message(dataset.site().name.clone());
-    let result = work(&|share| bar.set_position((share * PROGRESS_STEPS) as u64));
-    bar.finish_and_clear();
-    result
 }

@@ -10,7 +10,7 @@ use rand_distr::{Distribution, Exp1};
 use super::event::RawEvent;
 use super::time::{DAY, HOUR, Millis, SECOND};
 
-const ORIGIN: &str = "https://shop.example";
+pub const ORIGIN: &str = "https://shop.example";
 const CATEGORIES: u64 = 40;
 /// The way to an order. Each step is taken only after the one before.
 pub const FUNNEL: [&str; 4] = ["/size-guide", "/basket", "/shipping", "/checkout"];
@@ -90,7 +90,7 @@ impl Shop {
     }
 }
 
-pub fn view(user: &str, time: Millis, path: &str) -> RawEvent<'static> {
+fn view(user: &str, time: Millis, path: &str) -> RawEvent<'static> {
     RawEvent {
         user_id: Some(user.to_owned().into()),
         time: Some(time),

@@ -8,5 +8,3 @@ pub mod json;
 pub mod openrtb;
 pub mod segment;
 pub mod sheet;
-
-pub use files::queries;

@@ -1,5 +1,9 @@
 //! What `--model` can ask for.
 
+use std::sync::LazyLock;
+
+use clap::builder::PossibleValue;
+
 use super::best::{self, Reason};
 use super::{Options, Outcome, train};
 use crate::domain::dataset::Dataset;
@@ -12,10 +16,6 @@ pub enum Wanted {
 }
 
 impl Wanted {
-    pub fn all() -> impl Iterator<Item = Self> {
-        Kind::ALL.into_iter().map(Self::Kind).chain([Self::Best])
-    }
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Kind(kind) => kind.name(),
@@ -40,5 +40,18 @@ impl Wanted {
                 choices.into_iter().map(|choice| (choice.outcome, Some(choice.reason))).collect()
             }
         }
+    }
+}
+
+impl clap::ValueEnum for Wanted {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: LazyLock<Vec<Wanted>> = LazyLock::new(|| {
+            Kind::ALL.into_iter().map(Wanted::Kind).chain([Wanted::Best]).collect()
+        });
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(self.name().into())
     }
 }

@@ -13,11 +13,11 @@ mod words;
 
 use std::path::Path;
 
-pub use page::page;
-pub use predictions::write_predictions;
 use serde::Serialize;
-pub use table::table;
 
+pub use self::page::page;
+pub use self::predictions::write_predictions;
+pub use self::table::table;
 use crate::domain::event::Reason;
 use crate::input::files::{Summary, Tally};
 use crate::learn::backtest::results::SiteResult;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 
 use self::contents::Contents;
-use super::source::reading_bar;
+use super::progress;
 use crate::config::{Config, Keys};
 use crate::domain::time::format_time;
 use crate::input::files::{self, Counted, FileOptions};
@@ -82,7 +82,7 @@ fn check_models(out: &mut impl Write, folder: &Path, config: &Config) -> io::Res
 
 fn check_files(out: &mut impl Write, args: &Args, config: &Config) -> anyhow::Result<()> {
     let mut contents = Contents::new(&config.sites);
-    let bar = reading_bar(files::total_bytes(&args.files));
+    let bar = progress::reading(&args.files);
     let summary =
         files::scan(&args.files, &args.options, |n| bar.inc(n), |event| contents.add(event))?;
     bar.finish_and_clear();

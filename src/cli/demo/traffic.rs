@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use ureq::Agent;
 
 use super::VISITORS;
-use crate::domain::simulation::{FUNNEL, Shop};
+use crate::domain::simulation::{FUNNEL, ORIGIN, Shop};
 
 const VISITOR: &str = "demo-visitor";
 const STEP_PAUSE: Duration = Duration::from_millis(400);
@@ -39,7 +39,7 @@ fn follow_a_visitor(client: &Client) -> anyhow::Result<()> {
     writeln!(out, "  {:<22} {:>14} {:>11}  segments", "page", "P(order in 7d)", "percentile")?;
     let browsing = ["/".to_owned(), Shop::item_path(1), Shop::item_path(2)];
     for path in browsing.iter().map(String::as_str).chain(FUNNEL) {
-        client.view(VISITOR, &format!("https://shop.example{path}"))?;
+        client.view(VISITOR, &format!("{ORIGIN}{path}"))?;
         let answer = client.score(VISITOR)?;
         let number = |field| answer["scores"][0][field].as_f64().unwrap_or(f64::NAN);
         let segments =
@@ -57,7 +57,7 @@ Simulated traffic keeps coming. Open the console at {base}/ or try:
 
   curl '{base}/score?user_id={VISITOR}'
   curl '{base}/users/{VISITOR}'
-  curl '{base}/events' -d '{{\"user_id\":\"me\",\"url\":\"https://shop.example/basket\"}}'
+  curl '{base}/events' -d '{{\"user_id\":\"me\",\"url\":\"{ORIGIN}/basket\"}}'
   curl '{base}/score?user_id=me'
   curl '{base}/metrics'
 

@@ -8,8 +8,9 @@ use jiff::fmt::rfc2822;
 use serde::Deserialize;
 use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
-use url::{Host, Url};
+use url::Url;
 
+use crate::cli::address::is_loopback;
 use crate::domain::event::excerpt;
 use crate::service::clock::Clock;
 
@@ -137,12 +138,4 @@ fn wait_of(retry_after: &str) -> Option<Duration> {
         let millis = until.as_millisecond() - Clock::System.now();
         Some(Duration::from_millis(millis.try_into().unwrap_or(0)))
     })
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
 }

@@ -3,7 +3,6 @@
 mod client;
 
 use std::io::{self, Write};
-use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -11,13 +10,14 @@ use serde::Serializer;
 use url::Url;
 
 use self::client::Client;
-use super::source::reading_bar;
+use super::address::{local_url, service_url};
+use super::progress;
 use crate::config::Config;
 use crate::domain::event::{RawEvent, Reason, Rejection};
 use crate::domain::limits::EVENTS_PER_REQUEST;
 use crate::domain::time::format_time;
 use crate::input::field::Field;
-use crate::input::files::{FileOptions, Log, Place, Summary, total_bytes};
+use crate::input::files::{FileOptions, Log, Place, Summary};
 
 /// Leaves room for one more event under the 1 MiB that proxies allow by default.
 const BATCH_BYTES: usize = 900 << 10;
@@ -88,7 +88,7 @@ struct Push<'a> {
 
 impl Push<'_> {
     fn files(&mut self, paths: &[PathBuf], options: &FileOptions) -> anyhow::Result<()> {
-        let bar = reading_bar(total_bytes(paths));
+        let bar = progress::reading(paths);
         for (file, path) in paths.iter().enumerate() {
             let mut log = Log::open(path, paths.len() == 1, options, |bytes| bar.inc(bytes))?;
             let (mut more, mut sent) = (true, Ok(()));
@@ -148,17 +148,4 @@ fn write_line(body: &mut Vec<u8>, event: &RawEvent<'_>, site: Option<&str>) -> i
     });
     serde_json::Serializer::new(&mut *body).collect_map(members)?;
     body.write_all(b"\n")
-}
-
-fn service_url(text: &str) -> Result<Url, String> {
-    let whole = if text.contains("://") { text.to_owned() } else { format!("http://{text}") };
-    let url = Url::parse(&whole).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| "write it as http://HOST:PORT or https://HOST".to_owned())
-}
-
-pub(super) fn local_url(mut listen: SocketAddr) -> Result<Url, url::ParseError> {
-    if listen.ip().is_unspecified() {
-        listen.set_ip(Ipv4Addr::LOCALHOST.into());
-    }
-    Url::parse(&format!("http://{listen}"))
 }

@@ -17,9 +17,9 @@ mod tensor;
 mod timing;
 mod vocabulary;
 
-pub use input::{GOAL_FEATURES, Input};
-pub use network::{Layers, Network, Weights};
-pub use predictor::{Method, Predictor, PredictorError, Svm};
-pub use reader::{Reader, Source};
-pub use scorer::Scorer;
-pub use vocabulary::{Signal, Vocabulary};
+pub use self::input::{GOAL_FEATURES, Input};
+pub use self::network::{Layers, Network, Weights};
+pub use self::predictor::{Method, Predictor, PredictorError, Svm};
+pub use self::reader::{Reader, Source};
+pub use self::scorer::Scorer;
+pub use self::vocabulary::{Signal, Vocabulary};

@@ -1,6 +1,6 @@
 //! The CSV that kehai writes, and the file of queries.
 
-use kehai::input::queries::{self, Query};
+use kehai::input::files::queries::{self, Query};
 use kehai::input::sheet::write_row;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
