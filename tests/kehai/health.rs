@@ -1,19 +1,17 @@
 //! `kehai health`, as the real binary.
 
-use std::process::Command;
-
 use axum::Router;
 use axum::http::StatusCode;
 use axum::routing::get;
 use tokio::net::{TcpListener, TcpSocket};
 
-/// The exit code and everything printed, with `port` as the configured one.
-fn health(port: u16) -> (i32, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_kehai"));
-    command.arg("health").env_clear().env("KEHAI_LISTEN", format!("0.0.0.0:{port}"));
-    let output = command.output().unwrap();
-    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    (output.status.code().unwrap(), printed)
+use crate::support::assert_says;
+use crate::support::binary::{Ran, command};
+
+/// With `port` as the configured one.
+fn health(port: u16) -> Ran {
+    let listen = format!("0.0.0.0:{port}");
+    Ran::of(command(&std::env::temp_dir(), "health").env("KEHAI_LISTEN", listen), b"")
 }
 
 async fn stand_in(status: StatusCode, answer: &'static str) -> u16 {
@@ -26,13 +24,14 @@ async fn stand_in(status: StatusCode, answer: &'static str) -> u16 {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn succeeds_only_for_a_ready_service() {
-    assert_eq!(health(stand_in(StatusCode::OK, "{}").await), (0, "ready\n".into()));
+    let ready = health(stand_in(StatusCode::OK, "{}").await).exits(0);
+    assert_eq!([ready.out, ready.err], ["ready\n", ""]);
 
-    let (code, printed) = health(stand_in(StatusCode::SERVICE_UNAVAILABLE, "catching up").await);
-    assert!(code == 1 && printed.contains("503") && printed.contains("catching up"), "{printed}");
+    let behind = health(stand_in(StatusCode::SERVICE_UNAVAILABLE, "catching up").await);
+    assert_says(&behind.exits(1).err, &["503", "catching up"]);
 
     let not_listening = TcpSocket::new_v4().unwrap();
     not_listening.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let (code, printed) = health(not_listening.local_addr().unwrap().port());
-    assert!(code == 1 && printed.contains("cannot reach http://127.0.0.1:"), "{printed}");
+    let stopped = health(not_listening.local_addr().unwrap().port());
+    assert_says(&stopped.exits(1).err, &["cannot reach http://127.0.0.1:"]);
 }

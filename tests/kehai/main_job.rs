@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::path::Path;
 use std::process::Stdio;
 
 use kehai::domain::simulation::Shop;
@@ -13,7 +12,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::server::{Server, kehai, serve};
+use crate::support::binary::{command, run};
+use crate::support::server::{Server, serve};
 use crate::support::{NOW, TestApp};
 
 const SHOP: Shop = Shop { seed: 7, items: 50, days: 40, end: NOW };
@@ -27,23 +27,12 @@ min_probability = 0.05
 top_percent = 10
 visited = '/basket'";
 
-#[track_caller]
-fn run(dir: &Path, arguments: &str) -> String {
-    let output = kehai(dir, &arguments.split(' ').collect::<Vec<_>>()).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
-
 /// A service that holds the simulated shop, with a model trained from its running data folder.
 fn trained_app() -> TestApp {
     let app = TestApp::new(SEGMENTS);
     fs::write(app.path().join("kehai.toml"), SEGMENTS).unwrap();
-    let events: Vec<_> = (0..VISITORS)
-        .flat_map(|visitor| SHOP.events(visitor))
-        .map(|it| json!({"user_id": it.user_id, "timestamp": it.time, "url": it.url, "event": it.event}))
-        .collect();
-    events.chunks(10_000).for_each(|events| drop(app.push(events)));
-    run(app.path(), "train --data-dir data --lookback 7d");
+    app.push_log(&(0..VISITORS).flat_map(|visitor| SHOP.events(visitor)).collect::<Vec<_>>());
+    run(app.path(), "train --data-dir data --lookback 7d").ok();
     assert_eq!(app.post("/models/reload", ()).ok()["models"][0]["kind"], "logistic");
     app
 }
@@ -51,12 +40,12 @@ fn trained_app() -> TestApp {
 #[test]
 fn served_scores_equal_offline_scores_and_decide_the_segments() {
     let app = trained_app().restart();
-    fs::write(app.path().join("log.csv"), run(app.path(), "export")).unwrap();
+    fs::write(app.path().join("log.csv"), run(app.path(), "export").ok()).unwrap();
     let at = format_time(NOW);
-    let offline = run(app.path(), &format!("score log.csv --config kehai.toml --at {at}"));
+    let offline = run(app.path(), &format!("score log.csv --config kehai.toml --at {at}")).ok();
     assert_eq!(
         offline,
-        run(app.path(), &format!("score --data-dir data --config kehai.toml --at {at}"))
+        run(app.path(), &format!("score --data-dir data --config kehai.toml --at {at}")).ok()
     );
 
     let rows = csv::Reader::from_reader(offline.as_bytes()).into_deserialize();
@@ -84,7 +73,7 @@ fn served_scores_equal_offline_scores_and_decide_the_segments() {
 
     let queries = format!("user_id,at\nnobody,{at}\n{},{at}\n", rows[0]["user_id"]);
     fs::write(app.path().join("queries.csv"), queries).unwrap();
-    let asked = run(app.path(), "score log.csv --config kehai.toml --queries queries.csv");
+    let asked = run(app.path(), "score log.csv --config kehai.toml --queries queries.csv").ok();
     let expected = [&format!("nobody,{at},default,conversion,,,"), offline.lines().nth(1).unwrap()];
     assert_eq!(asked.lines().skip(1).collect::<Vec<_>>(), expected);
 }
@@ -147,7 +136,7 @@ fn a_broken_model_file_leaves_the_old_model_serving() {
     assert!(app.post("/models/reload", ()).ok()["failures"].is_array());
     assert_eq!(score(), before);
 
-    run(app.path(), "train --data-dir data --lookback 3d");
+    run(app.path(), "train --data-dir data --lookback 3d").ok();
     assert_eq!(app.post("/models/reload", ()).ok()["failures"], Value::Null);
     assert_ne!(score()["model"], before["model"]);
     assert_eq!(app.get("/users/u").ok()["profiles"][0]["lookback_days"], 3.0);
@@ -158,9 +147,8 @@ fn sighup_reloads_the_configuration_or_keeps_the_old_one() {
     let dir = TempDir::new().unwrap();
     let write = |toml: &str| fs::write(dir.path().join("kehai.toml"), toml).unwrap();
     write("[sites.old]");
-    let mut command =
-        kehai(dir.path(), &["serve", "--listen", "127.0.0.1:0", "--config", "kehai.toml"]);
-    let mut server = Server::spawn(command.stderr(Stdio::piped()));
+    let mut server =
+        Server::spawn(serve(dir.path()).args(["--config", "kehai.toml"]).stderr(Stdio::piped()));
     let mut log = BufReader::new(server.child.stderr.take().unwrap()).lines();
     for (toml, logged, site) in
         [("[sites.new]\nhorizn = '1d'", "horizn", "old"), ("[sites.new]", "reloaded keys", "new")]
@@ -187,8 +175,7 @@ fn a_client_that_never_finishes_its_headers_is_dropped() {
 #[test]
 fn the_demo_shows_a_rising_score_and_leaves_nothing_behind() {
     let dir = TempDir::new().unwrap();
-    let mut command = kehai(dir.path(), &["demo", "--listen", "127.0.0.1:0"]);
-    let mut demo = command
+    let mut demo = command(dir.path(), "demo --listen 127.0.0.1:0")
         .env("TMPDIR", dir.path())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())

@@ -1,8 +1,4 @@
-use std::io::Write;
-
 use axum::body::Body;
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use futures_util::{FutureExt, StreamExt, stream};
 use hyper::service::Service as _;
 use kehai::domain::limits::BODY_BYTES;
@@ -10,13 +6,7 @@ use kehai::domain::time::DAY;
 use serde_json::{Value, json};
 
 use super::view;
-use crate::support::{NOW, TestApp};
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
+use crate::support::{NOW, TestApp, gzip};
 
 /// Sends `bytes` and then nothing more, ever.
 fn stalled(bytes: usize) -> Body {
@@ -30,13 +20,13 @@ fn input_past_a_limit_is_refused_whole() {
     let app = TestApp::new("");
     for route in ["/events", "/score"] {
         app.post(route, vec![b' '; BODY_BYTES + 1]).fails(413, "larger than");
-        app.post(route, gzip(&vec![b' '; BODY_BYTES + 1])).fails(413, "once expanded");
+        app.post(route, gzip(vec![b' '; BODY_BYTES + 1])).fails(413, "once expanded");
         let many = |count| Value::from(vec![view("u", NOW, "/a"); count]).to_string();
         app.post(route, many(10_001)).fails(413, "more than 10000");
-        app.post(route, gzip(many(2).as_bytes())[..30].to_vec()).fails(400, "gzip");
+        app.post(route, gzip(many(2))[..30].to_vec()).fails(400, "gzip");
         assert_eq!(app.post(route, "[".repeat(100_000)).status, 400);
         assert_eq!(app.service.store.held().users, usize::from(route == "/score"));
-        app.post(route, gzip(many(10_000).as_bytes())).ok();
+        app.post(route, gzip(many(10_000))).ok();
     }
 }
 
@@ -76,7 +66,7 @@ fn at_max_memory_ingest_stops_and_nothing_is_evicted() {
     refused.fails(503, "max_memory");
     assert!(refused.headers.contains_key("retry-after"));
     assert_eq!(app.features("u0")["pages"], json!(["/0"]));
-    assert_eq!(app.request("DELETE", "/users/u1", &[], ()).status, 204);
+    app.erase("u1");
 
     app.advance(90 * DAY);
     app.service.sweep_if_due();

@@ -4,10 +4,6 @@ use serde_json::json;
 use super::{link, view, with};
 use crate::support::{NOW, TestApp};
 
-fn erase(app: &TestApp, user: &str) {
-    assert_eq!(app.request("DELETE", &format!("/users/{user}"), &[], ()).status, 204);
-}
-
 fn disk_holds(app: &TestApp, text: &str) -> bool {
     let files = std::fs::read_dir(app.path().join("data")).unwrap();
     let mut contents = files.map(|file| std::fs::read(file.unwrap().path()).unwrap());
@@ -27,7 +23,7 @@ fn nothing_brings_an_erased_person_back() {
     events.push(link("the-member", "the-cookie", NOW - DAY));
     app.push(events.clone());
     app.push(view("bystander", NOW, "/a"));
-    erase(&app, "the-cookie");
+    app.erase("the-cookie");
     for _ in 0..2 {
         app.advance(HOUR);
         assert_eq!(app.push(events.clone())["accepted"], 0);
@@ -48,7 +44,7 @@ fn erasing_the_second_user_of_a_computer_spares_the_first() {
         link("first", "kiosk", NOW - DAY),
         link("second", "kiosk", NOW - HOUR),
     ]);
-    erase(&app, "second");
+    app.erase("second");
     app = app.restart();
     assert_eq!(app.features("first")["page_views"], 1);
     assert!(!disk_holds(&app, "second"));
@@ -57,7 +53,7 @@ fn erasing_the_second_user_of_a_computer_spares_the_first() {
 #[test]
 fn an_erasure_covers_events_that_have_not_come_yet_and_expires_with_them() {
     let app = TestApp::new("");
-    erase(&app, "u");
+    app.erase("u");
     assert_eq!(app.push(view("u", NOW - DAY, "/late"))["accepted"], 0);
     app.advance(365 * DAY - 1);
     app.service.sweep();
@@ -74,8 +70,8 @@ fn an_erasure_follows_links_only_on_their_own_site_and_can_be_held_to_one() {
         |site: &str, user| with(with(view(user, NOW, "/a"), "anonymous_id", "pc"), "site", site);
     let alone = |site: &str| with(view("carol", NOW, "/a"), "site", site);
     app.push([on("a", "alice"), on("b", "bob"), alone("a"), alone("b")]);
-    erase(&app, "alice");
-    erase(&app, "carol?site=a");
+    app.erase("alice");
+    app.erase("carol?site=a");
     for user in ["bob", "pc", "carol"] {
         app.get(&format!("/users/{user}?site=a")).fails(404, "no events");
         assert_eq!(app.get(&format!("/users/{user}")).ok()["sites"][0]["site"], "b");
@@ -89,7 +85,7 @@ fn a_retried_link_does_not_bring_its_person_back() {
     assert_eq!(app.push(identify.clone())["accepted"], 1);
     app.advance(MINUTE);
     assert_eq!(app.push(identify.clone())["duplicates"], 1);
-    erase(&app, "pc");
+    app.erase("pc");
     app.advance(MINUTE);
     app.push(identify);
     assert_eq!(app.service.store.held().users, 0);

@@ -1,9 +1,5 @@
 //! Finding the user of a bid request, and the answer's shape.
 
-use std::io::Write;
-
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use kehai::config::Config;
 use kehai::domain::time::DAY;
 use kehai::learn::Options;
@@ -11,8 +7,9 @@ use kehai::model::{Kind, Model};
 use serde_json::{Value, json};
 
 use super::{bid, view};
-use crate::model::shop::{MODEL, shop, trained};
-use crate::support::{NOW, TestApp};
+use crate::support::models::trained;
+use crate::support::shop::{MODEL, shop};
+use crate::support::{NOW, TestApp, gzip};
 
 /// Simulated: 2 KB of version 2.6, under GDPR, with consent for vendor 123.
 const REALISTIC: &str = include_str!("bid-request.json");
@@ -24,16 +21,9 @@ const TWO_SITES: &str = r#"
     sites.travel.segments.basket.visited = "/basket"
 "#;
 
-fn gzip(text: &str) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(text.as_bytes()).unwrap();
-    encoder.finish().unwrap()
-}
-
 fn serving(model: &Model) -> TestApp {
     let app = TestApp::new(&format!("{VENDOR}sites.default.segments.any.min_probability = 0.0"));
-    app.service.models.publish(model, "conversion").unwrap();
-    assert!(app.service.reload_models().is_empty());
+    app.publish(model);
     app.push([view("u1", "/basket")]);
     app
 }
@@ -145,7 +135,7 @@ fn what_is_no_bid_request_is_refused_with_its_cause() {
     ] {
         app.post("/openrtb", body.to_owned()).fails(400, words);
     }
-    app.post("/openrtb", gzip(&" ".repeat(17 << 20))).fails(413, "once expanded");
+    app.post("/openrtb", gzip(" ".repeat(17 << 20))).fails(413, "once expanded");
     let deep = format!("{}1{}", r#"{"ext":"#.repeat(100_000), "}".repeat(100_000));
     app.post("/openrtb", format!(r#"{{"id":"1","user":{deep},"regs":{deep}}}"#)).ok();
 }

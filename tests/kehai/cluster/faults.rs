@@ -111,10 +111,10 @@ fn a_full_node_applies_erasures_and_later_the_events_that_waited() {
     let mut login = view("early", NOW - HOUR, "/b");
     login["anonymous_id"] = "cookie".into();
     large.push(login);
-    assert_eq!(small.request("DELETE", "/users/early", &[], ()).status, 204);
+    small.erase("early");
     eventually("the linked id is erased", || large.status("cookie") == "unknown_user");
     assert_eq!([small.status("early"), small.status("late")], ["unknown_user"; 2]);
-    assert_eq!(small.request("DELETE", "/users/hog", &[], ()).status, 204);
+    small.erase("hog");
     eventually("the late event is applied", || {
         small.service.sweep();
         small.status("late") == "no_model"

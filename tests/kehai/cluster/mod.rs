@@ -13,7 +13,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
-use crate::model::shop::MODEL;
+use crate::support::shop::MODEL;
 use crate::support::{NOW, TestApp};
 
 const SITES: &str = "
@@ -57,14 +57,9 @@ fn traffic(seed: u64) -> Vec<Value> {
     events
 }
 
-fn give_model(app: &TestApp) {
-    app.service.models.publish(&MODEL, "conversion").unwrap();
-    app.service.reload_models();
-}
-
 fn single_node() -> TestApp {
     let app = TestApp::new(SITES);
-    give_model(&app);
+    app.publish(&MODEL);
     app
 }
 

@@ -2,7 +2,7 @@
 
 use super::nodes::*;
 use super::*;
-use crate::model::shop::shop;
+use crate::support::shop::shop;
 
 fn version(app: &TestApp) -> Value {
     app.get("/models").ok()["models"][0]["version"].clone()
@@ -12,7 +12,7 @@ fn version(app: &TestApp) -> Value {
 fn what_is_published_on_the_trainer_reaches_every_node_and_stays() {
     let kafka = Kafka::start();
     let mut nodes = kafka.cluster(2, 1);
-    give_model(&nodes[0]);
+    nodes[0].publish(&MODEL);
     eventually("the model is copied", || version(&nodes[1]) == *MODEL.version);
     nodes[0].freeze();
     assert_eq!(version(&nodes.remove(1).reopen()), *MODEL.version);
@@ -23,13 +23,9 @@ fn the_trainer_alone_retrains_and_learns_what_one_node_would() {
     let (kafka, one) = (Kafka::start(), TestApp::new(""));
     let mut nodes = kafka.plan(2, 1, "");
     let other = nodes.remove(1).start().ready();
-    let events = shop(2500, 42).into_iter().map(
-        |it| json!({"user_id": it.user_id, "timestamp": it.time, "url": it.url, "event": it.event}),
-    );
-    for events in events.collect::<Vec<_>>().chunks(5000) {
-        one.push(events);
-        other.push(events);
-    }
+    let events = shop(2500, 42);
+    one.push_log(&events);
+    other.push_log(&events);
     one.service.retrain_if_due();
     assert!(version(&one).is_string());
     other.service.retrain_if_due();

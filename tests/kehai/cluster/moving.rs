@@ -22,7 +22,7 @@ fn data(app: &TestApp) -> PathBuf {
 
 fn erase(app: &TestApp) {
     for id in ["v3", "v44"] {
-        assert_eq!(app.request("DELETE", &format!("/users/{id}"), &[], ()).status, 204);
+        app.erase(id);
     }
 }
 
@@ -30,7 +30,7 @@ fn erase(app: &TestApp) {
 fn one_node_moves_into_a_cluster_with_its_erasures() {
     let (kafka, one) = (Kafka::start(), single_node());
     let nodes = kafka.cluster(2, 1);
-    give_model(&nodes[0]);
+    nodes[0].publish(&MODEL);
     one.push(traffic(6));
     erase(&one);
     let import = || one.runtime.block_on(import(&kafka_config(&nodes[0]), &data(&one)));
@@ -69,7 +69,7 @@ fn two_shards_become_three_from_snapshots_of_different_ages() {
     one.push(traffic(7));
     old[0].push(traffic(7));
     let new = start(new);
-    give_model(&new[0]);
+    new[0].publish(&MODEL);
     assert_same(&new[0], &answers(&one));
 }
 

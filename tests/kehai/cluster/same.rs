@@ -13,7 +13,7 @@ use super::*;
 fn shards_answer_as_one_node_does_before_and_after_erasures() {
     let (kafka, one) = (Kafka::start(), single_node());
     let nodes = kafka.cluster(3, 1);
-    nodes.iter().for_each(|node| give_model(node));
+    nodes.iter().for_each(|node| node.publish(&MODEL));
     for (node, events) in nodes.iter().cycle().zip(traffic(1).chunks(100)) {
         one.push(events);
         node.push(events);
@@ -35,7 +35,7 @@ fn shards_answer_as_one_node_does_before_and_after_erasures() {
 
     for (node, id) in nodes.iter().cycle().zip(["v7", "v30", "v41", "v52", "v63"]) {
         for app in [&one, node] {
-            assert_eq!(app.request("DELETE", &format!("/users/{id}"), &[], ()).status, 204);
+            app.erase(id);
         }
     }
     // A retry brings nobody back, whichever shard holds the other end of a link.
@@ -52,7 +52,7 @@ fn shards_answer_as_one_node_does_before_and_after_erasures() {
 fn a_replica_reads_its_own_writes_and_counts_duplicates() {
     let (kafka, one) = (Kafka::start(), single_node());
     let nodes = start(vec![kafka.replica(""), kafka.replica("")]);
-    nodes.iter().for_each(|node| give_model(node));
+    nodes.iter().for_each(|node| node.publish(&MODEL));
     assert_eq!(nodes[0].push(traffic(2)), one.push(traffic(2)));
     assert_same(&nodes[0], &answers(&one));
     assert_eq!(nodes[1].push(traffic(2)), one.push(traffic(2)));
@@ -65,7 +65,7 @@ fn an_erasure_sees_a_link_that_another_node_has_just_acknowledged() {
     let nodes = kafka.cluster(2, 1);
     let (user, alias) = (ids_of(0).next().unwrap(), ids_of(1).next().unwrap());
     nodes[0].push([view(&alias, NOW - HOUR, "/a"), link(&user, &alias, NOW - HOUR)]);
-    assert_eq!(nodes[0].request("DELETE", &format!("/users/{alias}"), &[], ()).status, 204);
+    nodes[0].erase(&alias);
     settle(&nodes);
     assert!(nodes.iter().all(|node| node.service.store.held().users == 0));
 }

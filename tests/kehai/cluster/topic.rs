@@ -25,7 +25,7 @@ fn ids_go_where_kafkas_java_partitioner_puts_them() {
 fn json_from_another_producer_counts_as_over_http_even_in_the_wrong_partition() {
     let (kafka, one) = (Kafka::start(), single_node());
     let (nodes, events) = (kafka.cluster(2, 1), traffic(4));
-    give_model(&nodes[0]);
+    nodes[0].publish(&MODEL);
     one.push(&events[..]);
     let texts: Vec<_> = events.iter().map(Value::to_string).collect();
     let messages = events.iter().zip(&texts).enumerate().map(|(n, (event, text))| {

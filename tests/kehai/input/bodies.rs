@@ -7,7 +7,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use super::{assert_says, gzip, show};
+use super::show;
+use crate::support::{assert_says, gzip};
 
 const A: &str = r#"{"user_id":"a","url":"/1"}"#;
 const B: &str = r#"{"user_id":"b","url":"/2"}"#;

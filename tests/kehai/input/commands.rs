@@ -1,8 +1,5 @@
 //! `kehai check` and `kehai push`, as the real binary.
 
-use std::io::Write;
-use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use axum::Router;
@@ -14,26 +11,9 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{assert_says, gzip, saved};
-use crate::support::TestApp;
-
-pub struct Ran {
-    pub code: i32,
-    pub out: String,
-    pub err: String,
-}
-
-/// Runs kehai in `folder`, with `input` on standard input.
-pub fn kehai(folder: &Path, arguments: &str, input: &[u8]) -> Ran {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_kehai"));
-    command.args(arguments.split(' ')).current_dir(folder).env_clear();
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input).unwrap();
-    let output = child.wait_with_output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
-}
+use super::saved;
+use crate::support::binary::{Ran, run, run_on};
+use crate::support::{TestApp, assert_says, gzip};
 
 const LOG: &str = "User ID;Timestamp;URL;Event;Note
 a;2027-01-01 10:00;/a;;
@@ -51,8 +31,7 @@ fn words(report: &str) -> String {
 #[test]
 fn check_says_what_it_understood() {
     let (folder, _) = saved("[sites.shop]\nconversion_urls = [\"/thanks\"]\n");
-    let ran = kehai(folder.path(), "check - --config log", &gzip(LOG));
-    assert_eq!(ran.code, 0, "{}", ran.err);
+    let ran = run_on(folder.path(), "check - --config log", &gzip(LOG)).exits(0);
     assert_says(
         &words(&ran.out),
         &[
@@ -78,23 +57,21 @@ fn check_says_what_it_understood() {
 #[test]
 fn check_calls_no_ignored_page_a_conversion() {
     let (folder, _) = saved("[sites.shop]\nconversion_urls = ['/thanks']\nignore_urls = ['/t*']");
-    let ran = kehai(folder.path(), "check - --config log", LOG.as_bytes());
+    let ran = run_on(folder.path(), "check - --config log", LOG.as_bytes());
     assert_says(&words(&ran.out), &["1 page_view ignored, by ignore_urls"]);
 }
 
 #[test]
 fn check_fails_on_a_bad_file_or_model_and_still_reports() {
     let (folder, _) = saved(LOG.replace("10:03", "noon"));
-    let ran = kehai(folder.path(), "check log", b"");
-    assert_eq!(ran.code, 1);
+    let ran = run(folder.path(), "check log").exits(1);
     assert_says(&ran.out, &["events: 3 in 5 rows", "no conversions"]);
     assert_says(&ran.err, &["more than 1%", "log line 5"]);
 
     std::fs::write(folder.path().join("default.conversion.model"), "half").unwrap();
-    let ran = kehai(folder.path(), "check --models .", b"");
-    assert_eq!(ran.code, 1);
+    let ran = run(folder.path(), "check --models .").exits(1);
     assert_says(&ran.out, &["broken", "default.conversion.model"]);
-    assert_eq!(kehai(folder.path(), "check log --timezone Mars", b"").code, 2);
+    assert_eq!(run(folder.path(), "check log --timezone Mars").code, 2);
 }
 
 type Requests = Arc<Mutex<Vec<(String, String)>>>;
@@ -125,7 +102,7 @@ async fn push_sends_a_batch_again_while_the_service_is_busy() {
     let (url, requests) = stand_in(&[503, 429]).await;
     let rows = "u,1798761600,/a\n".repeat(10_001);
     let (folder, _) = saved(format!("user_id,timestamp,url\n{rows}"));
-    let ran = kehai(folder.path(), &format!("push log --url {url} --key k --site shop"), b"");
+    let ran = run(folder.path(), &format!("push log --url {url} --key k --site shop"));
     assert_eq!(ran.out, "10001 accepted, 0 duplicates, 0 rejected, 0 skipped\n", "{}", ran.err);
     assert_says(&ran.err, &["answered 503: no; trying again in 0"]);
     let requests = requests.lock();
@@ -142,7 +119,7 @@ async fn push_gives_up_and_says_why() {
         [(&[401], 1, "KEHAI_KEY"), (&[400], 1, "answered 400: no"), (&[503; 9], 3, "answered 503")];
     for (statuses, tries, cause) in cases {
         let (url, requests) = stand_in(statuses).await;
-        let ran = kehai(folder.path(), &format!("push - --url {url} --retries 2"), LOG.as_bytes());
+        let ran = run_on(folder.path(), &format!("push - --url {url} --retries 2"), LOG.as_bytes());
         assert_eq!((ran.code, requests.lock().len()), (1, tries));
         assert_says(&ran.err, &[cause]);
     }
@@ -154,7 +131,7 @@ fn push(app: &TestApp, flags: &str, file: &str) -> Ran {
         let listener = server::bind(([127, 0, 0, 1], 0).into()).unwrap();
         let arguments = format!("push - --url {}{flags}", listener.local_addr().unwrap());
         let (folder, file) = (app.path().to_owned(), file.to_owned());
-        let pushing = tokio::task::spawn_blocking(move || kehai(&folder, &arguments, file.as_bytes()));
+        let pushing = tokio::task::spawn_blocking(move || run_on(&folder, &arguments, file.as_bytes()));
         tokio::select! {
             ran = pushing => ran.unwrap(),
             () = server::serve(listener, app.front.clone(), std::future::pending()) => unreachable!(),
@@ -181,7 +158,7 @@ fn an_export_pushed_elsewhere_gives_the_same_users() {
     let (first, second) = (TestApp::new(""), TestApp::new(""));
     let ids = ["=cmd|'/c calc'!A1", "'=1", " a,\"b\"\r\n", "1.2E+17", "007", "-5", "会員"];
     first.push(ids.map(|id| json!({ "user_id": id, "url": "/a,b" })).to_vec());
-    let export = kehai(first.path(), "export --data-dir data", b"").out;
+    let export = run(first.path(), "export --data-dir data").out;
     assert!(export.lines().all(|line| !line.trim_start_matches('"').starts_with('=')));
     assert_says(&push(&second, "", &export).out, &["7 accepted"]);
     for id in ids.map(|id| utf8_percent_encode(id, NON_ALPHANUMERIC).to_string()) {

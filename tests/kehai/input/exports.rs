@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_refused, assert_says, events, read};
+use super::{assert_refused, events, read};
+use crate::support::assert_says;
 
 const BROWSER: &str = "Mozilla/5.0 (X11; Linux x86_64) Firefox/140.0";
 

@@ -2,7 +2,8 @@
 
 use kehai::input::files::{self, MAX_ROW_BYTES};
 
-use super::{assert_refused, assert_says, gzip, options, read};
+use super::{assert_refused, options, read};
+use crate::support::{assert_says, gzip};
 
 const HEADER: &str = "user_id,timestamp,url\n";
 const GOOD: &str = "u,1798761600,/a\n";

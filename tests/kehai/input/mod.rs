@@ -10,12 +10,9 @@ mod tables;
 mod times;
 mod tracking;
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Parser;
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use kehai::domain::admit::{Arrival, admit};
 use kehai::domain::event::RawEvent;
 use kehai::domain::site::Sites;
@@ -23,6 +20,8 @@ use kehai::domain::time::format_time;
 use kehai::input::field::Field;
 use kehai::input::files::{self, FileOptions, Summary};
 use tempfile::TempDir;
+
+use crate::support::assert_says;
 
 /// An event as `field=value` words, which reads well in an assertion.
 fn show(event: &RawEvent<'_>) -> String {
@@ -68,19 +67,6 @@ fn events(bytes: impl AsRef<[u8]>, flags: &str) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_says(message: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(message.contains(part), "{part:?} is not in: {message}");
-    }
-}
-
-#[track_caller]
 fn assert_refused(bytes: impl AsRef<[u8]>, flags: &str, parts: &[&str]) {
     assert_says(&read(bytes, flags).unwrap_err(), parts);
-}
-
-fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(bytes.as_ref()).unwrap();
-    encoder.finish().unwrap()
 }

@@ -6,8 +6,8 @@ use kehai::input::json::BodyError;
 use kehai::input::segment::Body;
 use serde_json::{Value, json};
 
-use super::{assert_says, show};
-use crate::support::NOW;
+use super::show;
+use crate::support::{NOW, assert_says};
 
 /// Each event of a body that arrives now, or `!` and why it is left out.
 fn outcomes(body: &Value) -> Vec<String> {

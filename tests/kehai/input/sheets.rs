@@ -5,8 +5,8 @@ use kehai::input::sheet::write_row;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{assert_says, options, saved};
-use crate::support::NOW;
+use super::{options, saved};
+use crate::support::{NOW, assert_says};
 
 fn written(cells: &[&str]) -> String {
     let mut out = Vec::new();

@@ -3,7 +3,8 @@
 use kehai::domain::event::RawEvent;
 use kehai::input::files::{self, MAX_ROW_BYTES};
 
-use super::{assert_refused, assert_says, events, gzip, options, read, saved, show};
+use super::{assert_refused, events, options, read, saved, show};
+use crate::support::{assert_says, gzip};
 
 const CLEAN: &str = "user_id,timestamp,url,event
 007,2027-01-02T03:04:05Z,/商品,pageview

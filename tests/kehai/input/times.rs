@@ -1,6 +1,7 @@
 //! Times as databases and spreadsheets print them.
 
-use super::{assert_refused, assert_says, events, read};
+use super::{assert_refused, events, read};
+use crate::support::assert_says;
 
 fn table(times: &[&str]) -> String {
     let rows = times.iter().map(|time| format!("u\t{time}\t/a\n"));

@@ -5,8 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use kehai::domain::time::{HOUR, MINUTE, Millis, format_time};
 use serde_json::{Value, json};
 
-use super::gzip;
-use crate::support::{NOW, TestApp};
+use crate::support::{NOW, TestApp, gzip};
 
 fn page(id: &str, time: Millis, url: &str) -> Value {
     json!({

@@ -7,8 +7,9 @@ use kehai::learn::Options;
 use kehai::learn::study::Study;
 use kehai::model::{Kind, Percentiles};
 
-use super::shop::*;
-use crate::support::{NOW, view};
+use crate::support::models::{ask, attempt, probability, trained};
+use crate::support::shop::*;
+use crate::support::{NOW, people, view};
 
 fn age_in_days(event: &RawEvent<'_>) -> i64 {
     (NOW - 1 - event.time.unwrap()) / DAY

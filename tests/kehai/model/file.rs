@@ -7,7 +7,9 @@ use kehai::model::{FileError, Kind, Model};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::shop::*;
+use crate::support::models::probability;
+use crate::support::shop::*;
+use crate::support::{NOW, named};
 
 /// Written by the first release. Never write these again: later releases must open them as they are.
 const FORMAT_1: [&[u8]; 2] = [
@@ -45,7 +47,7 @@ fn files_of_the_first_format_score_as_they_always_did() {
     for (bytes, (kind, expected)) in FORMAT_1.into_iter().zip(expected) {
         let model = Arc::new(Model::from_bytes(bytes).unwrap());
         let mut events = visit(&["/items/1", "/about", "/items/2", "/basket"]);
-        events.push(crate::support::named("new", crate::support::NOW - 9 * DAY, "conversion"));
+        events.push(named("new", NOW - 9 * DAY, "conversion"));
         let found = [20 * SECOND, 6 * HOUR, 4 * DAY].map(|idle| probability(&model, &events, idle));
         assert_eq!(model.kind, kind);
         assert!(

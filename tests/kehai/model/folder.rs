@@ -6,7 +6,7 @@ use kehai::model::Model;
 use kehai::storage::models::{ModelDir, ModelDirError, Watcher};
 use tempfile::TempDir;
 
-use super::shop::MODEL;
+use crate::support::shop::MODEL;
 
 const SITE: &str = "default";
 const GOAL: &str = "conversion";

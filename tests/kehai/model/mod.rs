@@ -5,6 +5,5 @@ mod commands;
 mod file;
 mod folder;
 mod retraining;
-pub mod shop;
 mod solver;
 mod training;

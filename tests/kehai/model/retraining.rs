@@ -6,17 +6,11 @@ use kehai::learn::Options;
 use kehai::model::Kind;
 use serde_json::{Value, json};
 
-use super::shop::*;
-use crate::support::{NOW, TestApp, named, view};
+use crate::support::models::trained;
+use crate::support::shop::*;
+use crate::support::{Events, NOW, TestApp, named, view};
 
 const GOAL: &str = "conversion";
-
-fn push(app: &TestApp, events: &[RawEvent<'_>]) {
-    let as_json = |e: &RawEvent<'_>| json!({"user_id": e.user_id, "timestamp": e.time, "url": e.url, "event": e.event});
-    for batch in events.chunks(5000) {
-        app.push(batch.iter().map(as_json).collect::<Vec<_>>());
-    }
-}
 
 /// Lets `time` pass and the service train, and returns `/models`.
 fn after(app: &TestApp, time: i64) -> Value {
@@ -41,11 +35,10 @@ fn assert_attempt(models: &Value, outcome: &str, words: &str) {
 /// A service that has `events`, and a model of the shop that a person published just now.
 fn serving(toml: &str, events: &[RawEvent<'_>]) -> TestApp {
     let app = TestApp::new(toml);
-    app.service.models.publish(&MODEL, GOAL).unwrap();
-    app.service.reload_models();
+    app.publish(&MODEL);
     // The first run is timed by the file, and so by the real clock. This puts it behind us.
     after(&app, 0);
-    push(&app, events);
+    app.push_log(events);
     app
 }
 
@@ -56,13 +49,13 @@ fn an_empty_service_comes_to_serve_a_model_of_its_own() {
 
     let (older, newer): (Events, Events) =
         shop(2000, 30).into_iter().partition(|event| event.time < Some(NOW - 4 * DAY));
-    push(&app, &newer);
+    app.push_log(&newer);
     // Nothing is trained while history is still pouring in.
     assert_attempt(&after(&app, MINUTE), "waiting", "no page views");
     assert_attempt(&after(&app, HOUR), "waiting", "needs at least 8.0");
 
-    push(&app, &older);
-    push(&app, &visit(&["/items/1", "/basket"]));
+    app.push_log(&older);
+    app.push_log(&visit(&["/items/1", "/basket"]));
     assert_eq!(app.get("/score?user_id=new").ok()["status"], "no_model");
     after(&app, MINUTE);
     let models = after(&app, 5 * HOUR);
@@ -87,8 +80,7 @@ fn the_kind_and_settings_are_kept() {
         ..Options::default()
     };
     let (app, old) = (serving("", &shop(2500, 30)), trained(&shop(1000, 30), &options));
-    app.service.models.publish(&old, GOAL).unwrap();
-    app.service.reload_models();
+    app.publish(&old);
     assert_attempt(&after(&app, DAY), "published", "");
     let new = app.service.models.load().unwrap().remove(0).model;
     assert!(new.version != old.version && new.kind == old.kind && new.settings == old.settings);
@@ -163,7 +155,7 @@ fn a_file_that_was_never_loaded_is_not_overwritten() {
     let file = app.path().join("models/default.conversion.model");
     std::fs::create_dir(app.path().join("models")).unwrap();
     std::fs::write(&file, "half a model").unwrap();
-    push(&app, &shop(2000, 30));
+    app.push_log(&shop(2000, 30));
     assert_attempt(&after(&app, 0), "failed", "default.conversion.model");
     assert_eq!(std::fs::read(file).unwrap(), b"half a model");
 }

@@ -1,23 +1,22 @@
 //! What training sees, names, chooses and refuses.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use kehai::domain::event::RawEvent;
 use kehai::domain::names::Symbol;
 use kehai::domain::time::{DAY, HOUR, MINUTE, SECOND, Span};
-use kehai::learn::moments::Sample;
+use kehai::learn::moments::{FOR_FITTING, Sample};
 use kehai::learn::study::Study;
 use kehai::learn::{Options, Refusal, train};
 use kehai::model::curves::sigmoid;
-use kehai::model::{Contribution, Subject};
+use kehai::model::{Contribution, Model, Subject};
 
-use super::shop::*;
-use crate::support::{NOW, named, view};
+use crate::support::models::{ask, attempt, probability, trained};
+use crate::support::shop::*;
+use crate::support::{Events, NOW, named, people, view};
 
-fn contributions(
-    model: &std::sync::Arc<kehai::model::Model>,
-    events: &Events,
-) -> Vec<Contribution> {
+fn contributions(model: &Arc<Model>, events: &Events) -> Vec<Contribution> {
     ask(model, events, HOUR, |scorer, timeline| scorer.explain(timeline, 0).contributions)
 }
 
@@ -44,7 +43,7 @@ fn nothing_after_until_is_seen() {
 fn moments_are_active_labelled_by_their_horizon_and_over() {
     let dataset = people(&shop(1000, 50));
     let study = Study::new(&dataset, &Options::default()).unwrap();
-    let moments = Sample::draw(&study, &[Symbol::DEFAULT_GOAL], 6.0).moments;
+    let moments = Sample::draw(&study, &[Symbol::DEFAULT_GOAL], FOR_FITTING).moments;
     for moment in &moments {
         let (whole, horizon) = (dataset.whole(moment.person), moment.at + 1..=moment.at + 7 * DAY);
         assert_eq!(

@@ -9,7 +9,7 @@ use kehai::learn::{Options, Wanted};
 use kehai::model::Kind;
 use kehai::report::{Evaluation, page, table};
 
-use super::shop::{BESIDE_A_RULE, SETTINGS, SPLIT_TIME, backtest, quotes, request, visits};
+use super::quotes::{BESIDE_A_RULE, SETTINGS, SPLIT_TIME, backtest, quotes, request, visits};
 use crate::support::{config, dataset, named, view};
 
 /// Each user's probability at the first cut.

@@ -1,6 +1,8 @@
+//! The backtest and its report.
+
 mod backtest;
 mod command;
 mod metrics;
 mod page;
 mod plan;
-mod shop;
+mod quotes;

@@ -1,6 +1,6 @@
 use kehai::report::{page, table};
 
-use super::shop::{BESIDE_A_RULE, HOSTILE};
+use super::quotes::{BESIDE_A_RULE, HOSTILE};
 
 #[test]
 fn the_page_opens_with_the_verdict_and_ends_with_the_data_check() {

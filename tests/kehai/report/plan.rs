@@ -5,7 +5,7 @@ use kehai::domain::time::{DAY, HOUR, Millis};
 use kehai::learn::backtest::Request;
 use kehai::learn::backtest::results::{Plan, Protocol, SiteResult};
 
-use super::shop::backtest;
+use super::quotes::backtest;
 use crate::support::{NOW, view};
 
 /// A view in the last minute of each hour, on the days of January and February 2027 that are kept.

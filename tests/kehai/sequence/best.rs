@@ -6,7 +6,7 @@ use kehai::model::Kind;
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
-use super::simulation::*;
+use super::journeys::*;
 
 fn choices(site: &Dataset) -> Vec<(Kind, String)> {
     let choices = best::train(site, &Options::default(), &|_| {}).into_iter();

@@ -6,8 +6,8 @@ use kehai::learn::sequence::history_warning;
 use kehai::model::sequence::{Reader, Signal, Vocabulary};
 use kehai::model::{Kind, Predictor};
 
-use super::simulation::{events, one_page, trained};
-use crate::support::{NOW, config, dataset, named, view};
+use super::journeys::{events, one_page, trained};
+use crate::support::{NOW, config, dataset, named, people, view};
 
 const SITE: &str = r#"
 [sites.default]
@@ -39,7 +39,7 @@ fn vocabulary() -> Vocabulary {
 }
 
 fn days(vocabulary: &Vocabulary, events: &[RawEvent<'_>]) -> Vec<Vec<String>> {
-    let site = dataset(&config(""), events);
+    let site = people(events);
     let reader = Reader::new(vocabulary.clone(), &[], site.names().clone());
     let input = reader.read(&site.timeline(&site.people[0], NOW));
     let name = |&number: &u32| vocabulary.signal(number).map(Signal::to_string);

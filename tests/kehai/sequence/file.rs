@@ -8,7 +8,7 @@ use kehai::model::{Kind, Model};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::support::{NOW, config, dataset, view};
+use crate::support::{NOW, people, view};
 
 fn predictors() -> [Predictor; 3] {
     let vocabulary = Vocabulary {
@@ -34,7 +34,7 @@ fn predictors() -> [Predictor; 3] {
 
 /// For a user with two days, then for one with none.
 fn logits(predictor: &Predictor) -> Vec<f32> {
-    let site = dataset(&config(""), &[view("u", NOW - 3 * DAY, "/a"), view("u", NOW - DAY, "/b")]);
+    let site = people(&[view("u", NOW - 3 * DAY, "/a"), view("u", NOW - DAY, "/b")]);
     let scorer = Scorer::new(predictor, site.names().clone());
     let timelines = [site.timeline(&site.people[0], NOW), Timeline::default()];
     assert!(scorer.attended_days(&timelines[1], 0).is_empty());

@@ -6,8 +6,9 @@ use kehai::domain::time::{DAY, HOUR, MINUTE};
 use kehai::learn::{Options, Refusal, train};
 use kehai::model::{Kind, Scorer};
 
-use super::simulation::*;
-use crate::support::{config, dataset};
+use super::journeys::*;
+use crate::support::models::attempt;
+use crate::support::people;
 
 const KINDS: [Kind; 3] = [Kind::Svm, Kind::Lstm, Kind::Attention];
 
@@ -43,13 +44,13 @@ fn every_kind_is_calibrated_soon_after_a_view_and_long_after() {
 #[test]
 fn a_seed_gives_the_same_model_whatever_the_order_of_arrival() {
     let mut events = events(one_page, 300, 5);
-    let first = dataset(&config(""), &events);
+    let first = people(&events);
     events.reverse();
-    let second = dataset(&config(""), &events);
+    let second = people(&events);
     for kind in KINDS {
         let version = |site, seed| {
             let options = Options { kind, seed, min_converters: Some(20), ..Options::default() };
-            train(site, &options, &|_| {}).remove(0).result.unwrap().version.clone()
+            attempt(site, &options).unwrap().version.clone()
         };
         assert_eq!(version(&first, 7), version(&second, 7), "{kind}");
     }
@@ -98,7 +99,7 @@ fn a_handful_of_users_gives_a_model_or_a_refusal() {
     for (users, kind) in (1..6).flat_map(|users| KINDS.map(|kind| (users, kind))) {
         let site = site(|_| (vec!["/a"; 9], vec![(GOAL, 1.0)]), users, 9);
         let options = Options { kind, min_converters: Some(1), ..Options::default() };
-        match train(&site, &options, &|_| {}).remove(0).result {
+        match attempt(&site, &options) {
             Ok(model) => assert!((0.0..1.0).contains(&judged(&model, GOAL, &site, HOUR).predicted)),
             Err(refusal) => assert!(refusal.to_string().contains("collect more"), "{refusal}"),
         }

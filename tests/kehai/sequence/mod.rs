@@ -3,7 +3,7 @@
 mod best;
 mod days;
 mod file;
+mod journeys;
 mod learning;
 mod network;
 mod serving;
-mod simulation;

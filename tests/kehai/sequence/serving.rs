@@ -1,32 +1,23 @@
 //! From `kehai train` to the HTTP answers.
 
-use std::process::Command;
 use std::sync::Arc;
 
-use kehai::domain::time::{DAY, HOUR, format_time};
-use kehai::model::{Model, Scorer};
+use kehai::domain::time::{DAY, HOUR};
+use kehai::model::Model;
 use serde_json::{Value, json};
 
-use super::simulation::{Rule, events, one_page, one_page_and_a_thin_goal};
-use crate::support::{NOW, TestApp, config, dataset, named, view};
+use super::journeys::{Rule, events, one_page, one_page_and_a_thin_goal};
+use crate::support::binary::{run, write_log};
+use crate::support::models::probability;
+use crate::support::{NOW, TestApp, named, view};
 
 /// Trains on a simulated log, into the app's folder. Returns everything printed.
 fn train(app: &TestApp, rule: Rule, kind: &str, toml: &str) -> String {
-    let mut log = String::from("user_id,timestamp,url,event,goal\n");
-    for event in events(rule, 500, 1) {
-        let time = event.time.map(|time| format_time(time).into());
-        let fields = [event.user_id, time, event.url, event.event, event.goal];
-        log += &(fields.map(Option::unwrap_or_default).join(",") + "\n");
-    }
-    std::fs::write(app.path().join("log.csv"), log).unwrap();
+    write_log(app.path(), &events(rule, 500, 1));
     std::fs::write(app.path().join("site.toml"), toml).unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_kehai"));
-    command.args(["train", "log.csv", "--config", "site.toml", "--model", kind]);
-    let output = command.current_dir(app.path()).env_clear().output().unwrap();
-    let printed = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
-    assert!(output.status.success(), "{printed}");
+    let ran = run(app.path(), &format!("train log.csv --config site.toml --model {kind}")).exits(0);
     app.post("/models/reload", ()).ok();
-    printed
+    ran.err + &ran.out
 }
 
 #[test]
@@ -79,13 +70,8 @@ fn models_of_the_first_format_score_as_they_did() {
         view("u", NOW - 2 * DAY + 60_000, "/home"),
         view("u", NOW - 3 * HOUR, "/home"),
     ];
-    let site = dataset(&config(""), &events);
-    let scored = files.map(|(bytes, _)| {
-        let scorer = Scorer::new(Arc::new(Model::from_bytes(bytes).unwrap()), site.names().clone());
-        let mut probability = 0.0;
-        scorer.probabilities(&site.timeline(&site.people[0], NOW), |_, value| probability = value);
-        probability
-    });
+    let scored = files
+        .map(|(bytes, _)| probability(&Arc::new(Model::from_bytes(bytes).unwrap()), &events, 0));
     let is_same = |index: usize| (scored[index] / files[index].1 - 1.0).abs() < 1e-4;
     assert!(is_same(0) && is_same(1), "{scored:?}");
 }

@@ -10,15 +10,17 @@ use axum::http::{HeaderMap, Request};
 use http_body_util::BodyExt;
 use hyper::service::Service as _;
 use kehai::config::Config;
+use kehai::domain::event::RawEvent;
 use kehai::domain::time::Millis;
 use kehai::http::Front;
+use kehai::model::Model;
 use kehai::service::Service;
 use kehai::service::clock::Clock;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-use super::{NOW, config};
+use super::{NOW, config, metric_in};
 
 pub struct TestApp {
     pub service: Arc<Service>,
@@ -126,6 +128,25 @@ impl TestApp {
         receipt
     }
 
+    /// Pushes a simulated log, in requests that stay under the limit.
+    pub fn push_log(&self, events: &[RawEvent<'_>]) {
+        let json = |RawEvent { user_id, time, url, event, .. }: &RawEvent<'_>| json!({"user_id": user_id, "timestamp": time, "url": url, "event": event});
+        for batch in events.chunks(5000) {
+            self.push(batch.iter().map(json).collect::<Value>());
+        }
+    }
+
+    #[track_caller]
+    pub fn erase(&self, user: &str) {
+        assert_eq!(self.request("DELETE", &format!("/users/{user}"), &[], ()).status, 204);
+    }
+
+    /// Publishes a model of the default goal, and loads it.
+    pub fn publish(&self, model: &Model) {
+        self.service.models.publish(model, "conversion").unwrap();
+        assert!(self.service.reload_models().is_empty());
+    }
+
     /// The features in a user's first profile.
     #[track_caller]
     pub fn features(&self, user: &str) -> Value {
@@ -134,7 +155,6 @@ impl TestApp {
 
     /// The value of the series that is written as `series`, with its labels.
     pub fn metric(&self, series: &str) -> Option<f64> {
-        let text = self.get("/metrics").text;
-        text.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
+        metric_in(&self.get("/metrics").text, series)
     }
 }

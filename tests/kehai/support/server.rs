@@ -2,29 +2,24 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use ureq::Agent;
 use ureq::http::Request;
 
-pub fn kehai(dir: &Path, arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_kehai"));
-    command.current_dir(dir).env_clear().args(arguments);
-    command
-}
+use super::binary::{command, run};
+use super::metric_in;
 
 pub fn serve(dir: &Path) -> Command {
-    kehai(dir, &["serve", "--listen", "127.0.0.1:0"])
+    command(dir, "serve --listen 127.0.0.1:0")
 }
 
 /// The user id of each event that `kehai export` prints, sorted.
 pub fn exported_users(dir: &Path, folder: &str) -> Vec<String> {
-    let Output { status, stdout, stderr } =
-        kehai(dir, &["export", "--data-dir", folder]).output().unwrap();
-    assert!(status.success(), "{}", String::from_utf8_lossy(&stderr));
-    let rows = csv::Reader::from_reader(&stdout[..]).into_records();
+    let export = run(dir, &format!("export --data-dir {folder}")).ok();
+    let rows = csv::Reader::from_reader(export.as_bytes()).into_records();
     let mut users: Vec<String> = rows.map(|row| row.unwrap()[0].to_owned()).collect();
     users.sort();
     users
@@ -95,9 +90,7 @@ impl Server {
     }
 
     pub fn metric(&self, name: &str) -> f64 {
-        let (_, text) = self.send("GET", "/metrics", "").unwrap();
-        let value = |line: &str| line.strip_prefix(name)?.strip_prefix(' ')?.parse().ok();
-        text.lines().find_map(value).expect(name)
+        metric_in(&self.send("GET", "/metrics", "").unwrap().1, name).expect(name)
     }
 }
 

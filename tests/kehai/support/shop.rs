@@ -5,18 +5,14 @@
 
 use std::sync::{Arc, LazyLock};
 
-use kehai::domain::dataset::Dataset;
-use kehai::domain::event::RawEvent;
 use kehai::domain::time::{DAY, MINUTE, Millis, SECOND};
-use kehai::domain::timeline::Timeline;
-use kehai::learn::{Options, Refusal, train};
-use kehai::model::{Model, Scorer};
+use kehai::learn::Options;
+use kehai::model::Model;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::support::{NOW, config, dataset, named, view};
-
-pub type Events = Vec<RawEvent<'static>>;
+use super::models::{probability, trained};
+use super::{Events, NOW, named, view};
 
 /// The true probabilities for someone who ended on the basket: at once, and before a day has passed.
 pub const AT_THE_BASKET: f64 = 0.3 + 0.7 * LEFT_THE_BASKET;
@@ -52,44 +48,12 @@ pub fn shop(users: usize, days: Millis) -> Events {
     events
 }
 
-pub fn people(events: &[RawEvent<'_>]) -> Dataset {
-    dataset(&config(""), events)
-}
-
-pub fn attempt(dataset: &Dataset, options: &Options<'_>) -> Result<Arc<Model>, Refusal> {
-    train(dataset, options, &|_| {}).remove(0).result
-}
-
-pub fn trained(events: &[RawEvent<'_>], options: &Options<'_>) -> Arc<Model> {
-    attempt(&people(events), options).unwrap()
-}
-
 /// Views of `pages`, 40 seconds apart, the last at [`NOW`].
 pub fn visit(pages: &[&str]) -> Events {
     (0..)
         .zip(pages.iter().rev())
         .map(|(back, page)| view("new", NOW - back * 40 * SECOND, page))
         .collect()
-}
-
-/// Asks about one user, whose names have other symbols than they had in training.
-pub fn ask<T>(
-    model: &Arc<Model>,
-    events: &[RawEvent<'_>],
-    idle: Millis,
-    question: impl Fn(&Scorer, &Timeline<'_>) -> T,
-) -> T {
-    let dataset = people(events);
-    let scorer = Scorer::new(model.clone(), dataset.names().clone());
-    question(&scorer, &dataset.timeline(&dataset.people[0], NOW + idle))
-}
-
-pub fn probability(model: &Arc<Model>, events: &[RawEvent<'_>], idle: Millis) -> f64 {
-    ask(model, events, idle, |scorer, timeline| {
-        let mut found = f64::NAN;
-        scorer.probabilities(timeline, |_, probability| found = probability);
-        found
-    })
 }
 
 /// For a visit that ends on the basket, averaged over the items seen before it.

@@ -1,4 +1,4 @@
-//! A small simulated shop, in which one kind of page decides who converts.
+//! A small simulated site, in which one kind of page decides who converts.
 
 use std::sync::LazyLock;
 
@@ -13,7 +13,7 @@ use kehai::report::Evaluation;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::support::{NOW, config, dataset, named, view};
+use crate::support::{Events, NOW, config, dataset, named, view};
 
 pub const DAYS: Millis = 30;
 pub const SETTINGS: &str = "[sites.shop]\nhorizon = '3d'\nmin_converters = 10\n";
@@ -22,7 +22,7 @@ pub const SPLIT: Date = date(2027, 1, 19);
 pub const SPLIT_TIME: Millis = NOW + 18 * DAY;
 
 /// Each user visits once. One in five views `telling_page`, and most of those convert two days on.
-pub fn visits(users: usize, telling_page: impl Fn(usize) -> String) -> Vec<RawEvent<'static>> {
+pub fn visits(users: usize, telling_page: impl Fn(usize) -> String) -> Events {
     let mut random = ChaCha8Rng::seed_from_u64(1);
     let mut events = Vec::new();
     for number in 0..users {
@@ -44,7 +44,7 @@ pub fn visits(users: usize, telling_page: impl Fn(usize) -> String) -> Vec<RawEv
     events
 }
 
-pub fn quotes(users: usize) -> Vec<RawEvent<'static>> {
+pub fn quotes(users: usize) -> Events {
     visits(users, |_| "/quote".into())
 }
 

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use kehai::domain::dataset::Dataset;
 use kehai::domain::event::RawEvent;
 use kehai::domain::time::{DAY, HOUR, Millis};
+use kehai::learn::Options;
 use kehai::learn::intervals::Draws;
 use kehai::learn::metrics::{Metrics, Prediction, Ranking};
-use kehai::learn::{Options, train};
 use kehai::model::{Kind, Model, Scorer};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::support::{NOW, config, dataset, named, view};
+use crate::support::models::attempt;
+use crate::support::{Events, NOW, named, people, view};
 
 /// A user's pages, one a visit, and their chance of converting for each goal after the last.
 pub type Journey = (Vec<&'static str>, Vec<(&'static str, f64)>);
@@ -44,7 +45,7 @@ pub fn one_page_and_a_thin_goal(rng: &mut ChaCha8Rng) -> Journey {
 }
 
 /// Visits are one to three days apart. A conversion comes two to six days after the last.
-pub fn events(rule: Rule, users: usize, seed: u64) -> Vec<RawEvent<'static>> {
+pub fn events(rule: Rule, users: usize, seed: u64) -> Events {
     let (mut rng, mut events) = (ChaCha8Rng::seed_from_u64(seed), Vec::new());
     for user in 0..users {
         let (user, (pages, chances)) = (format!("u{user}"), rule(&mut rng));
@@ -64,11 +65,11 @@ pub fn events(rule: Rule, users: usize, seed: u64) -> Vec<RawEvent<'static>> {
 }
 
 pub fn site(rule: Rule, users: usize, seed: u64) -> Dataset {
-    dataset(&config(""), &events(rule, users, seed))
+    people(&events(rule, users, seed))
 }
 
 pub fn trained(site: &Dataset, kind: Kind) -> Arc<Model> {
-    train(site, &Options { kind, ..Options::default() }, &|_| {}).remove(0).result.unwrap()
+    attempt(site, &Options { kind, ..Options::default() }).unwrap()
 }
 
 /// How a model does on a site's users, each scored `idle` after their last visit.
@@ -79,10 +80,9 @@ pub fn judged(model: &Arc<Model>, goal: &str, site: &Dataset, idle: Millis) -> M
     let predictions = site.people.iter().map(|person| {
         let whole = site.whole(person);
         let at = whole.last_view().unwrap() + idle;
-        let mut probabilities = Vec::new();
-        scorer.probabilities(&site.timeline(person, at), |_, value| probabilities.push(value));
+        let probability = scorer.probability(&site.timeline(person, at), index);
         let converts = whole.conversions_of(goal).any(|time| time > at);
-        Prediction { probability: probabilities[index], converts, weight: 1.0, person: 0 }
+        Prediction { probability, converts, weight: 1.0, person: 0 }
     });
     Ranking::new(predictions).metrics(Draws::ONCE)
 }
