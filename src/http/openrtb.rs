@@ -127,7 +127,7 @@ fn look_up<'a>(
     let mut answers = SmallVec::<[Answer<'a>; 2]>::new();
     for UserId { id, .. } in ids {
         answers.push(answer(id)?);
-        if answers.last().is_some_and(|it| matches!(it.status, Status::NoModel | Status::Ok)) {
+        if answers.last().is_some_and(|it| it.status.is_active()) {
             break;
         }
     }

@@ -106,11 +106,11 @@ impl SiteSize {
     fn add(&mut self, site: &ServedSite, person: &Identity<'_>, at: Millis) -> bool {
         let timeline = site.reader.read(person.histories, at);
         self.add_forecasts(site, person, &timeline);
-        if !timeline.is_active(&site.reader.site) {
-            return false;
-        }
         let mut answer = Answer::new(person.user);
         site.answer(person, &timeline, None, &mut answer);
+        if !answer.status.is_active() {
+            return false;
+        }
         self.active_users += 1;
         for segment in &mut self.segments {
             segment.members += usize::from(answer.membership(&segment.id).is_some());

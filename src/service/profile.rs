@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::access::Caller;
 use super::catalog::{Catalog, ServedSite};
-use super::scoring::Answer;
+use super::scoring::{Answer, Status};
 use super::store::{Identity, Store};
 use crate::domain::features::{Features, Window, sessions};
 use crate::domain::history::Entry;
@@ -90,11 +90,9 @@ impl Catalog {
             |person| {
                 let Some(site) = reached(person.site) else { return };
                 let timeline = site.reader.read(person.histories, at);
-                if person.is_known(&timeline) {
-                    let mut answer = Answer::new(id);
-                    if timeline.is_active(&site.reader.site) {
-                        site.answer(&person, &timeline, None, &mut answer);
-                    }
+                let mut answer = Answer::new(id);
+                site.answer(&person, &timeline, None, &mut answer);
+                if answer.status != Status::UnknownUser {
                     user.profiles.extend(profiles(site, &timeline, &answer));
                     user.sites.push(activity(site, &person, &timeline, &answer));
                 }
@@ -167,7 +165,7 @@ fn activity(
     Activity {
         site: site.name().to_owned(),
         person: person.user.to_owned(),
-        active: timeline.is_active(&site.reader.site),
+        active: answer.status.is_active(),
         segments: answer.segments.iter().map(|member| member.id.to_owned()).collect(),
         sessions: sessions.rev().take(SESSIONS_SHOWN).map(session).collect(),
         actions: newest(&timeline.actions, &names.actions),

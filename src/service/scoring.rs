@@ -50,6 +50,10 @@ pub enum Status {
 
 impl Status {
     pub const LABELS: [&str; 5] = ["unknown_user", "inactive", "unavailable", "no_model", "ok"];
+
+    pub fn is_active(self) -> bool {
+        self >= Self::NoModel
+    }
 }
 
 #[derive(Clone, Serialize, ToSchema)]
@@ -87,9 +91,9 @@ impl Catalog {
                 query.at,
                 |id| query.site.is_none_or(|s| s.id == id),
                 |person| {
-                    if let Some((site, timeline)) = self.active_on(&person, query.at, &mut answer) {
-                        site.answer(&person, &timeline, query.goal, &mut answer);
-                    }
+                    let Some(site) = self.site_by_id(person.site) else { return };
+                    let timeline = site.reader.read(person.histories, query.at);
+                    site.answer(&person, &timeline, query.goal, &mut answer);
                 },
             );
             answer.sorted()
@@ -106,37 +110,23 @@ impl Catalog {
             query.user_id,
             query.at,
             |id| query.site.is_none_or(|s| s.id == id),
-            |person| match self.active_on(&person, query.at, &mut answer) {
-                Some((site, _)) if site.is_slow => is_slow = true,
-                Some((site, timeline)) => site.answer(&person, &timeline, query.goal, &mut answer),
-                None => {}
+            |person| {
+                let Some(site) = self.site_by_id(person.site) else { return };
+                let timeline = site.reader.read(person.histories, query.at);
+                if site.is_slow && timeline.is_active(&site.reader.site) {
+                    is_slow = true;
+                } else {
+                    site.answer(&person, &timeline, query.goal, &mut answer);
+                }
             },
         );
         (!is_slow).then(|| answer.sorted())
-    }
-
-    /// The person's timeline if they are active; otherwise notes whether they are known.
-    fn active_on<'a, 'h>(
-        &'a self,
-        person: &Identity<'h>,
-        at: Millis,
-        answer: &mut Answer<'_>,
-    ) -> Option<(&'a ServedSite, Timeline<'h>)> {
-        let site = self.site_by_id(person.site)?;
-        let timeline = site.reader.read(person.histories, at);
-        if timeline.is_active(&site.reader.site) {
-            return Some((site, timeline));
-        }
-        if person.is_known(&timeline) {
-            answer.status = answer.status.max(Status::Inactive);
-        }
-        None
     }
 }
 
 impl Identity<'_> {
     /// Decided when reading, so that it does not depend on when the store was last swept.
-    pub fn is_known(&self, timeline: &Timeline<'_>) -> bool {
+    fn is_known(&self, timeline: &Timeline<'_>) -> bool {
         let has_events = !(timeline.views.is_empty()
             && timeline.actions.is_empty()
             && timeline.conversions.is_empty());
@@ -145,7 +135,7 @@ impl Identity<'_> {
 }
 
 impl ServedSite {
-    /// Adds an active person's scores and segments to the answer.
+    /// Adds the person's status to the answer and, if they are active, their scores and segments.
     pub(super) fn answer<'a>(
         &'a self,
         person: &Identity<'_>,
@@ -153,6 +143,12 @@ impl ServedSite {
         goal: Option<&str>,
         answer: &mut Answer<'a>,
     ) {
+        if !timeline.is_active(&self.reader.site) {
+            if person.is_known(timeline) {
+                answer.status = answer.status.max(Status::Inactive);
+            }
+            return;
+        }
         let (site, mut scores) = (self.name(), SmallVec::<[GoalScore; 4]>::new());
         answer.status = answer.status.max(Status::NoModel);
         for served in &self.models {
