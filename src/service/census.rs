@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::Service;
 use super::access::Caller;
-use super::catalog::ServedSite;
+use super::catalog::{ServedModel, ServedSite};
 use super::cluster::Unavailable;
 use super::scoring::Answer;
 use super::store::Identity;
@@ -74,9 +74,8 @@ impl Service {
                 let count = |person: Identity<'_>| {
                     if let Some(site) = reached(person.site).filter(|_| person.user == id)
                         && let Ok(place) = sizes.binary_search_by(|it| (*it.site).cmp(site.name()))
-                        && sizes[place].add(site, &person, at)
                     {
-                        slow_scores += usize::from(site.is_slow);
+                        slow_scores += sizes[place].add(site, &person, at);
                     }
                 };
                 store.visit_copy(id, at, |site| reached(site).is_some(), count);
@@ -102,39 +101,42 @@ impl SiteSize {
         Self { site: site.name().to_owned(), active_users: 0, segments, forecasts }
     }
 
-    /// Counts the person, and returns whether they are active.
-    fn add(&mut self, site: &ServedSite, person: &Identity<'_>, at: Millis) -> bool {
-        let timeline = site.reader.read(person.histories, at);
-        self.add_forecasts(site, person, &timeline);
-        let mut answer = Answer::new(person.user);
-        site.answer(person, &timeline, None, &mut answer);
-        if !answer.status.is_active() {
-            return false;
+    /// Counts the person, and returns how many scores by slow models that took.
+    fn add(&mut self, site: &ServedSite, person: &Identity<'_>, at: Millis) -> usize {
+        let (now, mut answer) = (site.reader.read(person.histories, at), Answer::new(person.user));
+        site.answer(person, &now, None, &mut answer);
+        let is_active = answer.status.is_active();
+        if is_active {
+            self.active_users += 1;
+            for segment in &mut self.segments {
+                segment.members += usize::from(answer.membership(&segment.id).is_some());
+            }
         }
-        self.active_users += 1;
-        for segment in &mut self.segments {
-            segment.members += usize::from(answer.membership(&segment.id).is_some());
+        let mut slow_scores = 0;
+        for served in &site.models {
+            let horizon = served.scorer.model().settings.horizon.0;
+            let then = site.reader.read(person.histories, at - horizon);
+            let was_active = then.is_active(&site.reader.site);
+            if was_active {
+                self.add_forecasts(served, &then, &now);
+            }
+            if served.scorer.is_slow() {
+                slow_scores += usize::from(is_active) + usize::from(was_active);
+            }
         }
-        true
+        slow_scores
     }
 
-    fn add_forecasts(&mut self, site: &ServedSite, person: &Identity<'_>, now: &Timeline<'_>) {
-        for served in &site.models {
-            let model = served.scorer.model();
-            let then = site.reader.read(person.histories, now.at - model.settings.horizon.0);
-            if !then.is_active(&site.reader.site) {
-                continue;
+    fn add_forecasts(&mut self, served: &ServedModel, then: &Timeline<'_>, now: &Timeline<'_>) {
+        served.scorer.probabilities(then, |index, probability| {
+            let name = &served.scorer.model().goals[index].name;
+            let forecast = self.forecasts.iter_mut().find(|it| it.goal == *name);
+            if let Some((forecast, goal)) = forecast.zip(served.goals[index].as_ref()) {
+                let converted = now.conversions_of(goal.symbol).next_back() > Some(then.at);
+                forecast.predicted += probability;
+                forecast.observed += f64::from(converted);
             }
-            served.scorer.probabilities(&then, |index, probability| {
-                let name = &model.goals[index].name;
-                let forecast = self.forecasts.iter_mut().find(|it| it.goal == *name);
-                if let Some((forecast, goal)) = forecast.zip(served.goals[index].as_ref()) {
-                    let converted = now.conversions_of(goal.symbol).next_back() > Some(then.at);
-                    forecast.predicted += probability;
-                    forecast.observed += f64::from(converted);
-                }
-            });
-        }
+        });
     }
 
     fn scale(&mut self, share_read: f64) {

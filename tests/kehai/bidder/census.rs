@@ -1,6 +1,7 @@
 //! Segment sizes.
 
 use kehai::domain::time::DAY;
+use kehai::model::Model;
 use kehai::service::access::Caller;
 use serde_json::json;
 
@@ -38,6 +39,21 @@ fn a_large_store_is_estimated_from_a_bounded_sample() {
     assert_eq!(census.sites[0].active_users, 10_000);
     // The store's hash picks the sample. These bounds are seven standard errors wide.
     assert!((1_900..3_100).contains(&census.sites[0].segments[0].members));
+}
+
+#[test]
+fn a_slow_model_shrinks_the_sample_by_both_of_its_scores() {
+    let app = TestApp::new("");
+    let model =
+        Model::from_bytes(include_bytes!("../sequence/fixtures/attention-1.model")).unwrap();
+    app.service.models.publish(&model, "conversion").unwrap();
+    app.post("/models/reload", ()).ok();
+    let times = [NOW - model.settings.horizon.0, NOW];
+    let views = |n| times.map(|time| json!({"user_id": n, "url": "/", "timestamp": time}));
+    app.push((1..=1_000).flat_map(views).collect::<Vec<_>>());
+    // Each id costs 1 to read, and 20 for each score.
+    let census = app.service.census(&Caller::OWNER, 4_100).unwrap();
+    assert!((0.1..0.12).contains(&census.share_read), "{}", census.share_read);
 }
 
 #[test]
