@@ -17,7 +17,6 @@ mod query;
 mod score;
 mod segments;
 pub mod server;
-mod sizes;
 mod tracking;
 mod users;
 
@@ -79,7 +78,7 @@ fn router(app: &Arc<App>) -> Router {
         .route("/score", get(score::get).post(score::post))
         .route("/openrtb", post(openrtb::post))
         .route("/segments", get(segments::list))
-        .route("/segments/sizes", get(sizes::get))
+        .route("/segments/sizes", get(segments::sizes))
         .route("/segments/{id}", get(segments::membership))
         .route("/segments/{id}/users", get(segments::members))
         .route("/users/{id}", get(users::get).delete(users::erase))

@@ -1,4 +1,4 @@
-//! `/segments`: their definitions, one user's membership, and all of a segment's members.
+//! `/segments`: their definitions and sizes, one user's membership, and all of a segment's members.
 
 use std::io;
 use std::sync::Arc;
@@ -23,6 +23,7 @@ use crate::input::sheet::write_row;
 use crate::service::Service;
 use crate::service::access::{Caller, Role};
 use crate::service::catalog::{Catalog, ServedSite};
+use crate::service::census::Census;
 use crate::service::cluster::Unavailable;
 use crate::service::scoring::{Query, Status};
 use crate::service::workers::{Priority, lower_priority};
@@ -67,6 +68,19 @@ pub async fn list(State(app): AppState, headers: HeaderMap) -> Result<Response, 
         segments.extend(listed);
     }
     Ok(json(&Segments { segments }))
+}
+
+/// Count each segment's members
+///
+/// Exact for up to 100,000 ids, or fewer with a slow model, and from a sample beyond that.
+#[utoipa::path(
+    get, path = "/segments/sizes", operation_id = "count_members", security(("key" = ["admin"])),
+    responses((status = 200, description = "For the sites that the key reaches.", body = Census), (status = 503)),
+)]
+pub async fn sizes(State(app): AppState, headers: HeaderMap) -> Result<Response, ApiError> {
+    let service = app.service.clone();
+    let caller = auth::caller(&service.catalog(), &headers, Role::Admin)?;
+    Ok(json(&*app.census_workers.run(move || service.audit_now(&caller)).await??))
 }
 
 /// Ask whether a user is in a segment

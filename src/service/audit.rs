@@ -1,13 +1,14 @@
 //! Is it still right? The latest census, kept for `/models` and the metrics.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use parking_lot::Mutex;
 
 use super::Service;
 use super::access::Caller;
 use super::census::{Census, IDS_READ};
+use super::cluster::Unavailable;
+use super::pace::LastRun;
 use crate::domain::time::Millis;
 
 /// Taking it uses at most one part in this many of a core.
@@ -15,25 +16,38 @@ const REST_FACTOR: Millis = 300;
 
 #[derive(Default)]
 pub struct Audit {
-    /// When the next one is due. Held while one is taken.
-    due: Mutex<Millis>,
-    latest: Mutex<Option<Arc<Census>>>,
+    /// Held while one is taken because it is due.
+    taking: Mutex<()>,
+    /// While a shard is out of reach there is no figure, which is better than a stale one.
+    latest: Mutex<Option<(LastRun, Option<Arc<Census>>)>>,
 }
 
 impl Audit {
     pub fn latest(&self) -> Option<Arc<Census>> {
-        self.latest.lock().clone()
+        self.latest.lock().as_ref()?.1.clone()
+    }
+
+    fn is_due(&self, now: Millis) -> bool {
+        self.latest.lock().as_ref().is_none_or(|(run, _)| run.has_rested(now, REST_FACTOR))
     }
 }
 
 impl Service {
     pub fn audit_if_due(&self) {
-        let due = self.audit.due.try_lock().filter(|due| **due <= self.clock.now());
-        let Some(mut due) = due else { return };
-        let started = Instant::now();
-        // While a shard is out of reach there is no figure, which is better than a stale one.
-        let census = self.census(&Caller::OWNER, IDS_READ).ok();
-        *self.audit.latest.lock() = census.map(Arc::new);
-        *due = self.clock.now() + REST_FACTOR * started.elapsed().as_millis() as Millis;
+        if let Some(_alone) = self.audit.taking.try_lock()
+            && self.audit.is_due(self.clock.now())
+        {
+            drop(self.audit_now(&Caller::OWNER));
+        }
+    }
+
+    /// A fresh census. One of every site becomes the latest, and so puts off the next.
+    pub fn audit_now(&self, caller: &Caller) -> Result<Arc<Census>, Unavailable> {
+        let (census, run) =
+            LastRun::of(&self.clock, || self.census(caller, IDS_READ).map(Arc::new));
+        if caller.site.is_none() {
+            *self.audit.latest.lock() = Some((run, census.as_ref().ok().cloned()));
+        }
+        census
     }
 }

@@ -13,11 +13,11 @@ use crate::domain::time::{Millis, format_time};
 use crate::domain::timeline::Timeline;
 
 /// The ids that a census reads before it settles for an estimate.
-pub const IDS_READ: usize = 100_000;
+pub(super) const IDS_READ: usize = 100_000;
 /// A slow model's score counts as reading this many more.
 const SLOW_MODEL_COST: usize = 20;
 
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Serialize, ToSchema)]
 pub struct Census {
     /// The share of the store that was read. Below 1, each count is an estimate.
     pub share_read: f64,

@@ -12,6 +12,7 @@ pub mod import;
 pub mod ingest;
 pub mod journal;
 pub mod metrics;
+mod pace;
 pub mod profile;
 mod reload;
 pub mod retrain;
@@ -25,18 +26,20 @@ use std::sync::Arc;
 use arc_swap::{ArcSwap, Guard};
 use parking_lot::Mutex;
 
+use self::audit::Audit;
 use self::catalog::Catalog;
 use self::clock::Clock;
 use self::journal::Journal;
 use self::metrics::Metrics;
+use self::pace::LastRun;
 pub use self::reload::ReloadError;
 use self::retrain::Retraining;
 use self::store::Store;
 use self::sweeping::LastSweep;
 use crate::config::Config;
+use crate::storage;
 use crate::storage::kafka::KafkaError;
 use crate::storage::models::{ModelDir, Watcher};
-use crate::storage::{self};
 
 pub struct Service {
     pub store: Arc<Store>,
@@ -44,7 +47,7 @@ pub struct Service {
     pub models: ModelDir,
     pub retraining: Retraining,
     pub metrics: Metrics,
-    pub audit: audit::Audit,
+    pub audit: Audit,
     pub clock: Clock,
     pub max_memory: usize,
     catalog: ArcSwap<Catalog>,
@@ -76,11 +79,11 @@ impl Service {
             config.store.max_memory.map_or_else(default_max_memory, |size| Ok(size.as_u64()))?;
         let catalog = Catalog::new(Arc::new(config), &store, &[]).map_err(ReloadError::from)?;
         let service = Self {
-            last_sweep: Mutex::new(LastSweep::at(clock.now(), &store)),
+            last_sweep: Mutex::new(LastSweep::new(LastRun::at(clock.now()), &store)),
             watcher: Mutex::new(Watcher::new(models.clone())),
             catalog: ArcSwap::from_pointee(catalog),
             max_memory: max_memory as usize,
-            audit: Default::default(),
+            audit: Audit::default(),
             store,
             journal,
             models,

@@ -17,9 +17,7 @@ use utoipa::openapi::{self, HttpMethod};
 
 use super::body::json;
 use super::error::{ApiError, ErrorBody};
-use super::{
-    AppState, console, events, models, openrtb, probes, score, segments, sizes, tracking, users,
-};
+use super::{AppState, console, events, models, openrtb, probes, score, segments, tracking, users};
 use crate::input::segment::MESSAGE_TYPES;
 
 #[derive(OpenApi)]
@@ -36,7 +34,7 @@ use crate::input::segment::MESSAGE_TYPES;
         score::post,
         openrtb::post,
         segments::list,
-        sizes::get,
+        segments::sizes,
         segments::membership,
         segments::members,
         users::get,

@@ -5,7 +5,6 @@ mod memory;
 mod schedule;
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -13,7 +12,8 @@ use serde::Serialize;
 use self::schedule::Schedule;
 use super::Service;
 use super::catalog::ServedSite;
-use crate::domain::time::{Millis, format_time};
+use super::pace::LastRun;
+use crate::domain::time::format_time;
 
 #[derive(Default)]
 pub struct Retraining {
@@ -76,9 +76,8 @@ impl Service {
             if schedule.is_due(now, catalog.config.models.retrain_every.0, has_model, events)
                 && self.may_retrain()
             {
-                let started = Instant::now();
-                self.retrain(site);
-                schedule.ran(self.clock.now(), started.elapsed().as_millis() as Millis, events);
+                let ((), run) = LastRun::of(&self.clock, || self.retrain(site));
+                schedule.ran(run, events);
             }
         }
     }

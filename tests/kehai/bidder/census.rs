@@ -27,6 +27,7 @@ fn a_small_store_is_counted_exactly_and_by_person() {
         json!({"user_id": "idle", "url": "/basket", "timestamp": NOW - 40 * DAY}),
     ]);
     assert_eq!(app.get("/segments/sizes").ok(), sizes(3, 2));
+    assert_eq!(app.metric(r#"kehai_active_users{site="shop"}"#), Some(3.0));
 }
 
 #[test]
