@@ -3,10 +3,10 @@
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use prometheus::core::Collector;
-use prometheus::{HistogramOpts, HistogramVec, IntCounter, IntCounterVec, Opts, Registry};
+use prometheus::{HistogramVec, IntCounter, IntCounterVec};
 
 use super::ingest::Rejected;
+use super::registry::Registry;
 use super::retrain::Verdict;
 use super::scoring::{Answer, Status};
 use super::store::Applied;
@@ -39,82 +39,56 @@ pub struct Metrics {
     newest_event: AtomicI64,
 }
 
-/// Names and labels are constants, so a failure here is a bug that any test shows.
-pub(super) fn register<M: Collector + Clone + 'static>(
-    registry: &Registry,
-    metric: prometheus::Result<M>,
-) -> M {
-    let metric = metric.expect("a valid metric");
-    registry.register(Box::new(metric.clone())).expect("a metric is registered once");
-    metric
-}
-
 impl Metrics {
     pub(super) fn new() -> Self {
-        let registry = Registry::new();
-        #[cfg(target_os = "linux")]
-        {
-            use prometheus::process_collector::ProcessCollector;
-            let process = ProcessCollector::new(std::process::id() as i32, "kehai");
-            registry.register(Box::new(process)).expect("a metric is registered once");
-        }
-        let counter = |name, help| register(&registry, IntCounter::new(name, help));
-        let counters = |name, help, labels| {
-            register(&registry, IntCounterVec::new(Opts::new(name, help), labels))
-        };
-        let histograms = |name, help, labels, buckets: &[f64]| {
-            let options = HistogramOpts::new(name, help).buckets(buckets.to_vec());
-            register(&registry, HistogramVec::new(options, labels))
-        };
-        let answers = counters("kehai_answers_total", "Queries answered, by status.", &["status"]);
-        let retrainings = counters(
+        let registry = Registry::for_process();
+        let answers =
+            registry.counters("kehai_answers_total", "Queries answered, by status.", &["status"]);
+        let retrainings = registry.counters(
             "kehai_retrainings_total",
             "Attempts to retrain a goal, by outcome.",
             &["outcome"],
         );
-        let events =
-            counters("kehai_events_total", "Events received, by outcome.", &["outcome", "reason"]);
+        let events = registry.counters(
+            "kehai_events_total",
+            "Events received, by outcome.",
+            &["outcome", "reason"],
+        );
         for (_, outcome, reason) in OUTCOMES {
             events.with_label_values(&[outcome, reason]);
         }
         Self {
-            latency: histograms(
+            latency: registry.histograms(
                 "kehai_request_duration_seconds",
                 "Time from a request's headers to its answer, by route.",
                 &["route"],
                 &LATENCY_SECONDS,
             ),
-            errors: counters(
+            errors: registry.counters(
                 "kehai_request_errors_total",
                 "Requests refused or failed.",
                 &["route", "code"],
             ),
-            bid_lookups: counters(
+            bid_lookups: registry.counters(
                 "kehai_openrtb_lookups_total",
                 "Ids looked up for bid requests, by where the request had them.",
                 &["source", "status"],
             ),
-            bid_refusals: counters(
+            bid_refusals: registry.counters(
                 "kehai_openrtb_refusals_total",
                 "Bid requests without consent.",
                 &["rule", "cause"],
             ),
-            erasures: counter("kehai_erasures_total", "Erasures made durable."),
-            model_reloads: counter(
-                "kehai_model_reloads_total",
-                "Times that changed models were swapped in.",
-            ),
-            model_reload_failures: counter(
-                "kehai_model_reload_failures_total",
-                "Model files refused.",
-            ),
-            config_reload_failures: counter(
-                "kehai_config_reload_failures_total",
-                "Configurations refused.",
-            ),
+            erasures: registry.counter("kehai_erasures_total", "Erasures made durable."),
+            model_reloads: registry
+                .counter("kehai_model_reloads_total", "Times that changed models were swapped in."),
+            model_reload_failures: registry
+                .counter("kehai_model_reload_failures_total", "Model files refused."),
+            config_reload_failures: registry
+                .counter("kehai_config_reload_failures_total", "Configurations refused."),
             retrainings: Verdict::LABELS.map(|outcome| retrainings.with_label_values(&[outcome])),
             answers: Status::LABELS.map(|status| answers.with_label_values(&[status])),
-            scores: histograms(
+            scores: registry.histograms(
                 "kehai_score_probability",
                 "Probabilities served.",
                 &["site", "goal"],
@@ -151,7 +125,7 @@ impl Metrics {
         self.newest_event.fetch_max(time, Relaxed);
     }
 
-    pub fn newest_event(&self) -> Option<Millis> {
+    pub(super) fn newest_event(&self) -> Option<Millis> {
         Some(self.newest_event.load(Relaxed)).filter(|&time| time > 0)
     }
 }

@@ -14,6 +14,7 @@ pub mod journal;
 pub mod metrics;
 mod pace;
 pub mod profile;
+mod registry;
 mod reload;
 pub mod retrain;
 pub mod scoring;
