@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use subtle::ConstantTimeEq;
 
-use super::{Cluster, Unavailable, models, scan};
+use super::{Cluster, Unavailable, listing, models};
 use crate::config::KafkaConfig;
 use crate::domain::stable_digest;
 use crate::service::Service;
@@ -87,7 +87,7 @@ impl Cluster {
     pub fn answer(&self, service: &Service, call: Call, body: &[u8]) -> Result<Vec<u8>, CallError> {
         Ok(match call {
             Call::Records | Call::FreshRecords => self.records(body)?,
-            Call::Ids => scan::answer(service, body)?,
+            Call::Ids => listing::answer(service, body)?,
             Call::Models => models::answer(service, body)?,
         })
     }

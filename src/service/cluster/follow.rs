@@ -119,7 +119,7 @@ impl Follower {
         turn.relay()?;
         cluster.progress.advance(offsets);
         if messages > 0 {
-            cluster.checkpoints.count_applied(bytes as u64);
+            cluster.snapshots.count_applied(bytes as u64);
             cluster.progress.note_obstacle(None);
             cluster.metrics.messages.inc_by(applied);
         }

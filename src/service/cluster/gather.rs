@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 
 use super::calls::REPLY_BYTES;
-use super::{Call, Cluster};
+use super::{Call, Cluster, Unavailable};
 use crate::domain::limits::LINKED_IDS_READ;
 use crate::service::store::{Gathering, Reach, Store};
 use crate::storage::bytes::push_text;
@@ -60,6 +60,17 @@ impl Cluster {
             }
         }
         rounds.gathering.finish()
+    }
+
+    /// Blocks, and fails unless every id is answered for.
+    pub(super) fn gather_all(
+        self: &Arc<Self>,
+        ids: &[String],
+        reach: Reach,
+    ) -> Result<Store, Unavailable> {
+        let asked: Vec<_> = ids.iter().map(|id| (id.as_str(), reach)).collect();
+        let store = self.block_on(self.gather(&asked, Call::Records, PATIENT))?;
+        if ids.iter().any(|id| store.is_unavailable(id)) { Err(Unavailable) } else { Ok(store) }
     }
 }
 

@@ -7,6 +7,7 @@
 mod calls;
 mod follow;
 mod gather;
+mod listing;
 mod metrics;
 mod models;
 pub mod moving;
@@ -31,7 +32,7 @@ use super::Service;
 use super::metrics::Metrics;
 use super::store::Store;
 use crate::config::{KafkaConfig, StoreConfig};
-use crate::storage::kafka::{Checkpoints, KafkaError, Layout, Probe, Writer};
+use crate::storage::kafka::{KafkaError, Layout, Probe, Snapshots, Writer};
 use crate::storage::{self, Stats};
 
 const TICK: Duration = Duration::from_secs(1);
@@ -40,7 +41,7 @@ pub struct Cluster {
     config: KafkaConfig,
     layout: Layout,
     store: Arc<Store>,
-    checkpoints: Checkpoints,
+    snapshots: Snapshots,
     writer: Writer,
     probe: Probe,
     progress: Progress,
@@ -70,7 +71,7 @@ impl Cluster {
         metrics: &Metrics,
     ) -> Result<Self, KafkaError> {
         let (writer, probe) = (Writer::new(config)?, Probe::new(config)?);
-        let (checkpoints, offsets) = Checkpoints::open(&store_config.data_dir, config, &*store)?;
+        let (snapshots, offsets) = Snapshots::open(&store_config.data_dir, config, &*store)?;
         let metrics = ClusterMetrics::new(&metrics.registry);
         Ok(Self {
             config: config.clone(),
@@ -80,7 +81,7 @@ impl Cluster {
             peers: Peers::new(config, &metrics),
             runtime: OnceLock::new(),
             store,
-            checkpoints,
+            snapshots,
             writer,
             probe,
             metrics,
@@ -111,22 +112,22 @@ impl Cluster {
     }
 
     pub(super) fn stats(&self) -> Stats {
-        Stats { log_failing: self.progress.is_write_failing(), ..self.checkpoints.stats() }
+        Stats { log_failing: self.progress.is_write_failing(), ..self.snapshots.stats() }
     }
 
     pub(super) fn snapshot(&self) -> Result<(), storage::Error> {
-        self.checkpoints.save(|| self.progress.offsets().applied, &*self.store)
+        self.snapshots.save(|| self.progress.offsets().applied, &*self.store)
     }
 
     pub(super) fn close(&self) -> Result<(), storage::Error> {
         let saved = if self.stats().log_bytes > 0 { self.snapshot() } else { Ok(()) };
-        self.checkpoints.close();
+        self.snapshots.close();
         saved
     }
 
     fn save_if_due(&self, service: &Service) {
         let every = service.catalog().config.store.snapshot_every.duration();
-        if self.checkpoints.is_due(every)
+        if self.snapshots.is_due(every)
             && let Err(cause) = self.snapshot()
         {
             tracing::error!(%cause, "the snapshot failed; the topic keeps everything meanwhile");

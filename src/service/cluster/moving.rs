@@ -10,7 +10,7 @@ use crate::service::store::{Held, Store};
 use crate::storage::batch::{self, Batch};
 use crate::storage::disk::Folder;
 use crate::storage::kafka::{
-    Checkpoints, KafkaError, Layout, Message, NOT_HELD, Probe, Writer, parcels,
+    KafkaError, Layout, Message, NOT_HELD, Probe, Snapshots, Writer, parcels,
 };
 use crate::storage::{self, Damage};
 
@@ -64,13 +64,13 @@ pub async fn import(config: &KafkaConfig, dir: &Path) -> Result<Held, MoveError>
 /// partition's users and offset come from the same snapshot, so their ages need not match.
 pub fn reshard(config: &KafkaConfig, sources: &[PathBuf], dir: &Path) -> Result<Held, MoveError> {
     let (store, layout) = (Store::default(), Layout::new(config));
-    if dir.is_dir() && Checkpoints::newest(dir, config)?.is_some() {
+    if dir.is_dir() && Snapshots::newest(dir, config)?.is_some() {
         return Err(MoveError::NotEmpty(dir.to_owned()));
     }
-    let (checkpoints, _) = Checkpoints::open(dir, config, &store)?;
+    let (snapshots, _) = Snapshots::open(dir, config, &store)?;
     let mut offsets = vec![NOT_HELD; layout.partitions];
     for source in sources {
-        let snapshot = Checkpoints::newest(source, config)?;
+        let snapshot = Snapshots::newest(source, config)?;
         let snapshot = snapshot.ok_or_else(|| MoveError::NoSnapshot(source.clone()))?;
         let theirs = snapshot.position().offsets.clone();
         if theirs.len() != layout.partitions {
@@ -92,6 +92,6 @@ pub fn reshard(config: &KafkaConfig, sources: &[PathBuf], dir: &Path) -> Result<
     if let Some(partition) = layout.own_partitions().find(|&it| offsets[it] == NOT_HELD) {
         return Err(MoveError::Uncovered(partition));
     }
-    checkpoints.save(|| offsets.clone(), &store)?;
+    snapshots.save(|| offsets.clone(), &store)?;
     Ok(store.held())
 }

@@ -137,16 +137,17 @@ impl Peer {
             Ok(_) => {
                 self.metrics.ok.inc();
                 self.metrics.seconds.observe(began.elapsed().as_secs_f64());
+                if was_failing {
+                    tracing::info!(peer, "a node answers again");
+                }
             }
-            Err(_) => {
+            Err(cause) => {
                 self.metrics.failed.inc();
                 self.suspect();
+                if !was_failing {
+                    tracing::warn!(peer, cause, "a call to a node failed");
+                }
             }
-        }
-        match &reply {
-            Ok(_) if was_failing => tracing::info!(peer, "a node answers again"),
-            Err(cause) if !was_failing => tracing::warn!(peer, cause, "a call to a node failed"),
-            _ => {}
         }
         reply
     }

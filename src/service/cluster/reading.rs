@@ -47,6 +47,26 @@ impl Service {
         if store.is_unavailable(id) { Err(Unavailable) } else { Ok(Arc::new(store)) }
     }
 
+    /// The share of all ids that this node holds.
+    pub(in crate::service) fn share_held(&self) -> Result<f64, Unavailable> {
+        let Some(cluster) = self.cluster_to_ask() else { return Ok(1.0) };
+        let share =
+            cluster.layout.own_partitions().count() as f64 / cluster.layout.partitions as f64;
+        if cluster.progress.is_ready() { Ok(share) } else { Err(Unavailable) }
+    }
+
+    /// A store that answers for some of this node's own ids, wherever their links lead.
+    pub(in crate::service) fn store_for_own(
+        &self,
+        ids: &[String],
+        at: Millis,
+    ) -> Result<Arc<Store>, Unavailable> {
+        match self.cluster_to_ask().filter(|_| !ids.iter().all(|id| self.holds(id))) {
+            Some(cluster) => cluster.gather_all(ids, Reach::At(at)).map(Arc::new),
+            None => Ok(self.store.clone()),
+        }
+    }
+
     pub(super) fn cluster_to_ask(&self) -> Option<&Arc<Cluster>> {
         self.cluster().filter(|it| it.layout.shards > 1 || !it.progress.is_ready())
     }

@@ -17,11 +17,10 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-pub use error::ModelDirError;
-use error::about;
-use files::{EXTENSION, stem};
-pub use watcher::{Poll, Serving, Watcher};
-
+pub use self::error::ModelDirError;
+use self::error::about;
+use self::files::{EXTENSION, stem};
+pub use self::watcher::{Poll, Serving, Watcher};
 use crate::domain::time::Millis;
 use crate::model::Model;
 

@@ -21,7 +21,7 @@ pub fn is_kafka(position: &Position) -> bool {
     position.log.starts_with(LOG_PREFIX)
 }
 
-pub struct Checkpoints {
+pub struct Snapshots {
     folder: Folder,
     log: String,
     /// Held while a snapshot is written. `None` once closed.
@@ -35,7 +35,7 @@ struct Open {
     last_try: Instant,
 }
 
-impl Checkpoints {
+impl Snapshots {
     /// Locks `dir`, loads its snapshot into the empty `state`, and returns the offsets with it.
     pub fn open(
         dir: &Path,
