@@ -18,6 +18,12 @@ pub struct Keys {
     pub admin: Vec<Key>,
 }
 
+impl Keys {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Key> {
+        self.ingest.iter().chain(&self.score).chain(&self.admin)
+    }
+}
+
 #[derive(Clone, PartialEq, Eq)]
 pub struct Key(String);
 

@@ -129,6 +129,11 @@ pub enum ConfigError {
     Syntax { line: usize, problem: String },
     #[error("bad setting {key}: {problem}")]
     Setting { key: String, problem: String },
+    #[error(
+        "with no keys, anyone who reaches {0} could read and erase users; set keys under [auth] \
+         or in KEHAI_ADMIN_KEYS, or listen on 127.0.0.1"
+    )]
+    Exposed(SocketAddr),
 }
 
 fn bad_setting(key: impl Into<String>, problem: impl ToString) -> ConfigError {
@@ -176,6 +181,17 @@ impl Config {
         config.unknown_variables = unknown_variables;
         checks::check(&config)?;
         Ok(config)
+    }
+
+    /// Global keys and those of sites. With none, every route is open.
+    pub fn key_count(&self) -> usize {
+        self.site_auth.values().chain([&self.auth]).flat_map(Keys::iter).count()
+    }
+
+    /// Apart from the other checks, because only serving needs it, and a flag can change the address.
+    pub fn check_exposure(&self) -> Result<(), ConfigError> {
+        let is_safe = self.server.listen.ip().is_loopback() || self.key_count() > 0;
+        if is_safe { Ok(()) } else { Err(ConfigError::Exposed(self.server.listen)) }
     }
 }
 

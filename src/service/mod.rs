@@ -37,7 +37,8 @@ pub use self::reload::ReloadError;
 use self::retrain::Retraining;
 use self::store::Store;
 use self::sweeping::LastSweep;
-use crate::config::Config;
+use crate::config::{Config, ConfigError};
+use crate::domain::pattern::BadPattern;
 use crate::storage;
 use crate::storage::kafka::KafkaError;
 use crate::storage::models::{ModelDir, Watcher};
@@ -64,7 +65,9 @@ pub enum OpenError {
     #[error(transparent)]
     Kafka(#[from] KafkaError),
     #[error(transparent)]
-    Settings(#[from] ReloadError),
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Pattern(#[from] BadPattern),
     #[error("cannot tell how much memory this machine has ({0}); set store.max_memory")]
     UnknownMemory(sysinfo::Error),
 }
@@ -72,13 +75,13 @@ pub enum OpenError {
 impl Service {
     /// Restores the data folder and loads the models. Background work is started apart.
     pub fn open(config: Config, clock: Clock) -> Result<Self, OpenError> {
-        reload::check_exposure(&config)?;
+        config.check_exposure()?;
         let (store, metrics) = (Arc::new(Store::default()), Metrics::new());
         let journal = Journal::open(&config, store.clone(), &metrics)?;
         let models = ModelDir::new(&config.models.dir);
         let max_memory =
             config.store.max_memory.map_or_else(default_max_memory, |size| Ok(size.as_u64()))?;
-        let catalog = Catalog::new(Arc::new(config), &store, &[]).map_err(ReloadError::from)?;
+        let catalog = Catalog::new(Arc::new(config), &store, &[])?;
         let service = Self {
             last_sweep: Mutex::new(LastSweep::new(LastRun::at(clock.now()), &store)),
             watcher: Mutex::new(Watcher::new(models.clone())),

@@ -1,10 +1,8 @@
 //! Swapping in new models or a new configuration, all or nothing.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use super::Service;
-use super::access::Access;
 use super::catalog::Catalog;
 use crate::config::Config;
 use crate::domain::pattern::BadPattern;
@@ -12,23 +10,10 @@ use crate::storage::models::Watcher;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReloadError {
-    #[error(
-        "with no keys, anyone who reaches {0} could read and erase users; set keys under [auth] \
-         or in KEHAI_ADMIN_KEYS, or listen on 127.0.0.1"
-    )]
-    Exposed(SocketAddr),
     #[error("it has no keys, which would open every route; restart the service if that is meant")]
     KeysRemoved,
     #[error(transparent)]
     Pattern(#[from] BadPattern),
-}
-
-pub(super) fn check_exposure(config: &Config) -> Result<(), ReloadError> {
-    let address = config.server.listen;
-    if address.ip().is_loopback() || !Access::new(config).is_open() {
-        return Ok(());
-    }
-    Err(ReloadError::Exposed(address))
 }
 
 impl Service {
@@ -61,7 +46,7 @@ impl Service {
         let Config { auth, sites, site_auth, openrtb, .. } = new;
         let config =
             Config { auth, sites, site_auth, openrtb, ..Config::clone(&self.catalog().config) };
-        if Access::new(&config).is_open() && !self.catalog().access.is_open() {
+        if config.key_count() == 0 && !self.catalog().access.is_open() {
             return Err(ReloadError::KeysRemoved);
         }
         self.swap_catalog(Arc::new(config), &watcher)

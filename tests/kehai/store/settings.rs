@@ -10,6 +10,7 @@ fn the_example_configuration_loads() {
 fn a_bad_setting_names_its_key() {
     for (toml, words) in [
         ("[server]\nlisen = 'x'", "server.lisen"),
+        ("[log]\nlevel = 'warning'", "log.level"),
         ("[storage]", "storage"),
         ("[store]\nmax_memory = 'lots'", "store.max_memory"),
         ("[models]\nreload_every = 10", "models.reload_every"),
