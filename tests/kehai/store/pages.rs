@@ -68,6 +68,8 @@ fn only_a_star_is_special_in_a_pattern() {
         ("/item.php", "/item.php?id=3", true),
         ("/a[1]{b}", "/a[1]{b}", true),
         ("/a?b", "/axb", false),
+        ("/out/https://pay.example/*", "shop.example/out/https://pay.example/a", true),
+        ("/out/https://pay.example/*", "pay.example/a", false),
     ] {
         assert_eq!(
             Patterns::new(vec![pattern.into()]).unwrap().matches(page),
