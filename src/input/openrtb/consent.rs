@@ -31,7 +31,7 @@ pub struct Refusal {
 pub enum Cause {
     Denied,
     Unreadable,
-    /// GDPR applies, and there is no TC string.
+    /// GDPR applies and there is no TC string, or a GPP section is in force but absent.
     Missing,
     /// GDPR applies, and `tcf_vendor_id` is not set.
     NoVendorId,
@@ -79,14 +79,31 @@ impl Signals<'_> {
             Rule::Coppa => self.coppa.check(),
             Rule::Gpc => self.gpc.check(),
             Rule::UsPrivacy => self.us_privacy.check_each(gpp::check_us_privacy),
-            Rule::Gpp => self.gpp.check_each(|string| {
-                let sections = gpp::sections(string)?;
-                let mut in_force = sections.iter().filter(|(id, _)| self.gpp_sid.allows(*id));
-                in_force.try_for_each(|&(id, text)| gpp::check_section(id, text))
-            }),
+            Rule::Gpp => self.check_gpp(),
             Rule::Gdpr if self.is_under_gdpr() => self.check_tcf(bidding),
             Rule::Gdpr => Ok(()),
         }
+    }
+
+    /// Visits the id and text of every section of every GPP string.
+    fn each_section(
+        &self,
+        mut visit: impl FnMut(usize, &str) -> Result<(), Cause>,
+    ) -> Result<(), Cause> {
+        self.gpp.check_each(|string| {
+            gpp::sections(string)?.into_iter().try_for_each(|(id, text)| visit(id, text))
+        })
+    }
+
+    fn check_gpp(&self) -> Result<(), Cause> {
+        // The older field says all that its section does, and has a rule of its own.
+        let mut found = u128::from(!self.us_privacy.0.is_empty()) << gpp::US_PRIVACY;
+        self.each_section(|id, text| {
+            found |= 1 << id;
+            if self.gpp_sid.allows(id) { gpp::check_section(id, text) } else { Ok(()) }
+        })?;
+        let lacking = self.gpp_sid.named & !found;
+        if lacking >> (gpp::LAST_WITHOUT_OPT_OUTS + 1) == 0 { Ok(()) } else { Err(Cause::Missing) }
     }
 
     fn is_under_gdpr(&self) -> bool {
@@ -107,8 +124,8 @@ impl Signals<'_> {
 
     fn has_european_section(&self) -> bool {
         let mut found = false;
-        let read = self.gpp.check_each(|string| {
-            found |= gpp::sections(string)?.iter().any(|&(id, _)| id == gpp::TCF_EUROPE);
+        let read = self.each_section(|id, _| {
+            found |= id == gpp::TCF_EUROPE;
             Ok(())
         });
         read.is_ok() && found && self.gpp_sid.allows(gpp::TCF_EUROPE)
@@ -122,11 +139,7 @@ impl Signals<'_> {
             tcf::check(string, vendor)
         };
         self.tcf.check_each(&mut check)?;
-        self.gpp.check_each(|string| {
-            let sections = gpp::sections(string)?;
-            let mut european = sections.iter().filter(|(id, _)| *id == gpp::TCF_EUROPE);
-            european.try_for_each(|(_, text)| check(text))
-        })?;
+        self.each_section(|id, text| if id == gpp::TCF_EUROPE { check(text) } else { Ok(()) })?;
         outcome
     }
 }

@@ -7,6 +7,9 @@ use super::consent::Cause;
 
 /// The section that holds a TC string.
 pub const TCF_EUROPE: usize = 2;
+/// Up to it, Europe's are the GDPR rule's to read, and the other two say nothing about the user.
+pub const LAST_WITHOUT_OPT_OUTS: usize = 4;
+pub const US_PRIVACY: usize = 6;
 /// Section ids are below this. Those assigned so far end at 27.
 pub const SECTIONS: usize = u128::BITS as usize;
 
@@ -32,9 +35,8 @@ pub fn sections(string: &str) -> Result<SmallVec<[(usize, &str); 4]>, Cause> {
 /// Whether the section is free of opt-outs.
 pub fn check_section(id: usize, text: &str) -> Result<(), Cause> {
     let (fields_before, opt_outs, has_gpc) = match id {
-        // Europe's are the GDPR rule's to read, and the other two say nothing about the user.
-        1..=4 => return Ok(()),
-        6 => return check_us_privacy(text),
+        1..=LAST_WITHOUT_OPT_OUTS => return Ok(()),
+        US_PRIVACY => return check_us_privacy(text),
         // The national section.
         7 => (6, 3, true),
         // Virginia and Florida, Utah, Iowa, and the other states up to Minnesota.

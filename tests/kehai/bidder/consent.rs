@@ -94,13 +94,25 @@ fn us_privacy_refuses_a_sale_opt_out() {
 #[test]
 fn gpp_sid_names_the_sections_in_force() {
     let gpp = string("usnat usva usut usmt, the last with an opt-out");
-    for sid in [json!([7]), json!([-1]), json!("7,9"), json!(["11"]), json!([8])] {
+    for sid in [json!([7]), json!([-1]), json!("7,9"), json!(["11"]), json!([3, 7])] {
         expect(json!({"regs": {"gpp": gpp, "gpp_sid": sid}}), "ok");
     }
     for sid in [json!([14]), json!("7, 14"), json!([]), json!([7, "x"]), json!([7, {}]), json!(999)]
     {
         expect(json!({"regs": {"gpp": gpp, "gpp_sid": sid}}), "gpp denied");
     }
+}
+
+#[test]
+fn a_section_that_is_in_force_but_absent_refuses() {
+    let gpp = string("usnat usva usut usmt, the last with an opt-out");
+    for sid in [json!([8]), json!([7, 8]), json!([6])] {
+        expect(json!({"regs": {"gpp": gpp, "gpp_sid": sid}}), "gpp missing");
+        expect(json!({"regs": {"gpp_sid": sid}}), "gpp missing");
+    }
+    expect(json!({"regs": {"gpp_sid": [2]}}), "gdpr missing");
+    expect(json!({"regs": {"gpp_sid": [6], "us_privacy": "1YNN"}}), "ok");
+    expect(json!({"regs": {"gpp_sid": [-1], "gpp": ""}}), "ok");
 }
 
 #[test]
