@@ -142,7 +142,8 @@ fn conclude(service: &Service, id: &str, ids: &[UserId<'_>], answers: &[Answer<'
     for (UserId { source, .. }, answer) in ids.iter().zip(answers) {
         metrics.bid_lookups.with_label_values(&[source.name(), label(answer)]).inc();
         if answer.status > best.status {
-            (id_source, best) = (Some(source.name()), answer);
+            let is_known = answer.status != Status::Unavailable;
+            (id_source, best) = (is_known.then(|| source.name()), answer);
         }
     }
     if ids.is_empty() {

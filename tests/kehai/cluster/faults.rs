@@ -40,7 +40,8 @@ fn nothing_is_said_or_erased_in_part_while_a_shard_is_gone() {
     near.get(&format!("/segments/default:basket?user_id={far}")).fails(503, "no ready replica");
     near.get("/segments/default:basket/users").fails(503, "no ready replica");
     let bid = json!({"id": "b", "user": {"buyeruid": far}}).to_string();
-    assert_eq!(near.post("/openrtb", bid).ok()["status"], "unavailable");
+    let answer = near.post("/openrtb", bid).ok();
+    assert_eq!((answer["status"].as_str(), answer.get("id_source")), (Some("unavailable"), None));
     lost.get("/segments/sizes").fails(503, "no ready replica");
     near.request("DELETE", &format!("/users/{far}"), &[], ()).fails(503, "no ready replica");
     lost.post("/events", view(&far, NOW, "/a").to_string()).fails(503, "not answered yet");
