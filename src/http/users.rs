@@ -31,8 +31,8 @@ pub async fn get(
     uri: Uri,
 ) -> Result<Response, ApiError> {
     let service = app.service.clone();
-    let caller = narrowed(&service.catalog(), &headers, &uri)?;
-    let at = Params::from_uri(&uri)?.at(&caller, service.clock.now())?;
+    let (caller, params) = narrowed(&service.catalog(), &headers, &uri)?;
+    let at = params.at(&caller, service.clock.now())?;
     let store = service.store_for(&[(&id, at)]).await;
     if store.is_unavailable(&id) {
         return Err(Unavailable.into());
@@ -57,16 +57,20 @@ pub async fn erase(
     uri: Uri,
 ) -> Result<StatusCode, ApiError> {
     let service = app.service.clone();
-    let caller = narrowed(&service.catalog(), &headers, &uri)?;
+    let (caller, _) = narrowed(&service.catalog(), &headers, &uri)?;
     let store = service.store_to_erase(&id).await?;
     let erasure = app.batch_workers.run(move || service.erasure(&store, &id, &caller)).await?;
     app.service.erase(erasure).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// The admin who is calling, held to the site that they ask about.
-fn narrowed(catalog: &Catalog, headers: &HeaderMap, uri: &Uri) -> Result<Caller, ApiError> {
-    let caller = auth::caller(catalog, headers, Role::Admin)?;
-    let site = Params::from_uri(uri)?.site(catalog, &caller)?;
-    Ok(Caller { site: site.map(|site| site.name().into()), ..caller })
+/// The admin who is calling, held to the site that their parameters ask about.
+fn narrowed<'a>(
+    catalog: &Catalog,
+    headers: &HeaderMap,
+    uri: &'a Uri,
+) -> Result<(Caller, Params<'a>), ApiError> {
+    let (caller, params) = (auth::caller(catalog, headers, Role::Admin)?, Params::from_uri(uri)?);
+    let site = params.site(catalog, &caller)?.map(|site| site.name().into());
+    Ok((Caller { site, ..caller }, params))
 }

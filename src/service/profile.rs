@@ -18,7 +18,7 @@ use crate::domain::timeline::Timeline;
 use crate::model::{Explanation, Scorer};
 
 const SESSIONS_SHOWN: usize = 20;
-const VIEWS_SHOWN: usize = 50;
+const EVENTS_SHOWN: usize = 50;
 
 #[derive(Serialize, ToSchema)]
 pub struct User {
@@ -83,25 +83,26 @@ impl Catalog {
     pub fn user(&self, store: &Store, id: &str, at: Millis, caller: &Caller) -> Option<User> {
         let mut user = User { user_id: id.to_owned(), profiles: Vec::new(), sites: Vec::new() };
         let reached = |id| self.site_by_id(id).filter(|site| caller.reaches(site.name()));
-        store.visit_copy(
-            id,
-            at,
-            |id| reached(id).is_some(),
-            |person| {
-                let Some(site) = reached(person.site) else { return };
-                let timeline = site.reader.read(person.histories, at);
-                let mut answer = Answer::new(id);
-                site.answer(&person, &timeline, None, &mut answer);
-                if answer.status != Status::UnknownUser {
-                    user.profiles.extend(profiles(site, &timeline, &answer));
-                    user.sites.push(activity(site, &person, &timeline, &answer));
-                }
-            },
-        );
-        user.profiles
-            .sort_by_cached_key(|it| (it.site.clone(), it.goal != DEFAULT_GOAL, it.goal.clone()));
+        let describe = |person: Identity<'_>| {
+            let Some(site) = reached(person.site) else { return };
+            let (timeline, mut answer) = (site.reader.read(person.histories, at), Answer::new(id));
+            site.answer(&person, &timeline, None, &mut answer);
+            if answer.status != Status::UnknownUser {
+                user.profiles.extend(profiles(site, &timeline, &answer));
+                user.sites.push(activity(site, &person, &timeline, &answer));
+            }
+        };
+        store.visit_copy(id, at, |id| reached(id).is_some(), describe);
+        user.profiles.sort_by(|a, b| a.order().cmp(&b.order()));
         user.sites.sort_by(|a, b| a.site.cmp(&b.site));
         (!user.sites.is_empty()).then_some(user)
+    }
+}
+
+impl Profile {
+    /// As in an answer's scores.
+    fn order(&self) -> (&str, bool, &str) {
+        (&self.site, self.goal != DEFAULT_GOAL, &self.goal)
     }
 }
 
@@ -151,7 +152,7 @@ fn activity(
             time: format_time(entry.time()),
             name: table.name(entry.symbol()).to_string(),
         };
-        entries[entries.len().saturating_sub(VIEWS_SHOWN)..].iter().map(moment).collect()
+        entries[entries.len().saturating_sub(EVENTS_SHOWN)..].iter().map(moment).collect()
     };
     let session = |views: &[Entry]| Session {
         start: format_time(views[0].time()),
