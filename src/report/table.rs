@@ -6,6 +6,7 @@ use super::Evaluation;
 use super::data_check::problems;
 use super::verdict::{Finding, method};
 use super::words::{count, definition, fixed, percent, times};
+use crate::learn::Wanted;
 use crate::learn::backtest::results::{GoalResult, ModelResult, SegmentResult, SiteResult};
 use crate::learn::intervals::Estimate;
 
@@ -25,7 +26,13 @@ fn site_paragraphs(site: &SiteResult) -> Vec<Vec<String>> {
         [only] => vec![verdict(only), kinds(only.goal), segments(only)],
         _ => vec![auc_by_goal(site), findings.iter().map(|&finding| headline(finding)).collect()],
     };
-    once(heading.collect()).chain(body).chain([problems(site)]).collect()
+    let choices = site.goals.iter().filter_map(choice).collect();
+    once(heading.collect()).chain(body).chain([choices, problems(site)]).collect()
+}
+
+fn choice(goal: &GoalResult) -> Option<String> {
+    let best = goal.result_of(Wanted::Best.name())?;
+    Some(format!("For goal {}, best chose {}.", goal.goal, best.kind))
 }
 
 fn headline(finding: Finding<'_>) -> String {

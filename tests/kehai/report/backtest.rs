@@ -166,3 +166,16 @@ fn goals_that_share_a_model_each_get_their_own_scores() {
     );
     assert!(page(&evaluation).contains("AUC by goal and model"));
 }
+
+#[test]
+fn best_is_tested_beside_logistic_and_its_choice_is_named() {
+    let request = Request { models: vec![Wanted::Best], ..request() };
+    let evaluation = Evaluation::new(None, vec![backtest(SETTINGS, &quotes(200), &request)]);
+    let [best, logistic] = &evaluation.sites[0].goals[0].models[..] else { panic!() };
+    assert_eq!(
+        (best.model, best.kind, best.auc.value),
+        ("best", logistic.kind, logistic.auc.value)
+    );
+    assert!(table(&evaluation).contains("For goal conversion, best chose logistic."));
+    assert!(page(&evaluation).contains("chose logistic"));
+}
