@@ -13,6 +13,9 @@ use crate::model::{Goal, Kind, Model, Percentiles, Scorer, Training};
 
 /// An `attention` model also answers for a goal with this many converters, if another has enough.
 const THIN_GOAL_CONVERTERS: usize = 5;
+/// For the percentiles. More would only take longer.
+const MAX_SCORES: usize = 500_000;
+const MAX_SLOW_SCORES: usize = 20_000;
 
 #[derive(Clone, Debug)]
 pub struct Outcome {
@@ -120,19 +123,13 @@ fn model<'a>(
 fn percentiles(study: &Study<'_>, model: &Model) -> Vec<Percentiles> {
     let Study { dataset, people, coverage, .. } = study;
     let scorer = Scorer::new(Arc::new(model.clone()), dataset.names().clone());
-    let timeline = |person| dataset.timeline(person, coverage.end);
-    let active: Vec<_> = people
-        .iter()
-        .copied()
-        .filter(|person| timeline(person).is_active(dataset.site()))
-        .collect();
-    let most = if scorer.is_slow() { 20_000 } else { 500_000 };
-    let score = |person: &&'_ Person| {
-        let mut scores = Vec::new();
-        let timeline = dataset.timeline(person, coverage.end);
-        scorer.probabilities(&timeline, |_, probability| {
-            scores.push((probability, f64::from(person.weight)))
-        });
+    let is_active =
+        |person: &&Person| dataset.timeline(person, coverage.end).is_active(dataset.site());
+    let active: Vec<_> = people.iter().copied().filter(is_active).collect();
+    let most = if scorer.is_slow() { MAX_SLOW_SCORES } else { MAX_SCORES };
+    let score = |person: &&Person| {
+        let (timeline, mut scores) = (dataset.timeline(person, coverage.end), Vec::new());
+        scorer.probabilities(&timeline, |_, chance| scores.push((chance, person.weight.into())));
         scores
     };
     // People are in the order of a hash, so every so many of them is a fair sample.

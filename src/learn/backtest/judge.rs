@@ -60,15 +60,8 @@ impl Trial {
         let Some(&(model, ref scored)) = self.scored.first() else {
             return Err(format!("in the part of the log to train on, {}", self.refusals[0].reason));
         };
-        let ranking = rank(scored);
-        let contest = Contest {
-            test,
-            goal: self.goal,
-            labels: &self.labels,
-            scored,
-            ranking: &ranking,
-            seed,
-        };
+        let (ranking, labels) = (&rank(scored), &self.labels);
+        let contest = Contest { test, goal: self.goal, labels, scored, ranking, seed };
         let measure = |(name, scored): &(&'static str, Scored)| {
             measure(name, scored, &rank(scored), test.people.len(), seed)
         };

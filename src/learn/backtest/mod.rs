@@ -136,21 +136,17 @@ fn test<'a>(
     let sample = request.sample.map_or(DEFAULT_SAMPLE, NonZeroUsize::get);
     let cuts: Vec<Millis> = plan.cuts.iter().copied().map(start_of).collect();
     let test = TestSet::new(dataset, plan, &cuts, sample);
-    let mut trials = Vec::new();
-    for goal in goals {
-        match Trial::new(&test, &goal) {
-            Ok(trial) => trials.push(trial),
-            Err(reason) => result.untested.push(Untested { goal: Some(goal), reason }),
-        }
-    }
+    let mut skip = |goal: &String, reason| {
+        result.untested.push(Untested { goal: Some(goal.clone()), reason });
+    };
+    let trial = |goal: &String| Trial::new(&test, goal).map_err(|reason| skip(goal, reason)).ok();
+    let mut trials: Vec<_> = goals.iter().filter_map(trial).collect();
     Trainer::new(&test, plan, request, progress).run(&mut trials);
     let stand_ins = StandIns::new(dataset, plan, inventory.vocabulary(0), sample);
     for trial in &trials {
         match trial.judge(&test, &stand_ins, request.training.seed) {
             Ok(judged) => result.goals.push(judged),
-            Err(reason) => {
-                result.untested.push(Untested { goal: Some(trial.name.clone()), reason })
-            }
+            Err(reason) => skip(&trial.name, reason),
         }
     }
     Ok((test, trials))

@@ -49,19 +49,10 @@ pub fn plan(coverage: &Coverage, settings: &Settings, request: &Request) -> Resu
     };
     let possible = possible_cuts(coverage, protocol, horizon.0);
     let usable: Vec<_> = possible.into_iter().filter(|&cut| missing(cut) <= MAX_MISSING).collect();
-    let (Some(&first), Some(&last)) = (usable.first(), usable.last()) else {
+    let Some(&last) = usable.last() else {
         return Err(NoCuts::TooShort { span: days(coverage.end - coverage.start), horizon });
     };
-    let split = match (request.split, protocol) {
-        (Some(split), _) if (date_of(first)..=date_of(last)).contains(&split) => start_of(split),
-        (Some(split), _) => {
-            return Err(NoCuts::SplitOutside { split, first: date_of(first), last: date_of(last) });
-        }
-        (None, Protocol::Daily) => {
-            usable[usable.len() - (usable.len() / 3).clamp(1, MAX_DEFAULT_CUTS)]
-        }
-        (None, Protocol::Users) => last,
-    };
+    let split = first_cut(&usable, request)?;
     let end = if protocol == Protocol::Daily { last } else { split };
     let mut cuts: Vec<_> = usable.into_iter().filter(|cut| (split..=end).contains(cut)).collect();
     let least = cuts.iter().map(|&cut| missing(cut)).reduce(f64::min);
@@ -77,6 +68,18 @@ pub fn plan(coverage: &Coverage, settings: &Settings, request: &Request) -> Resu
         horizon,
         folds,
     })
+}
+
+/// `usable` is not empty.
+fn first_cut(usable: &[Millis], request: &Request) -> Result<Millis, NoCuts> {
+    let back = |cuts: usize| usable[usable.len() - cuts];
+    let (first, last) = (date_of(usable[0]), date_of(back(1)));
+    match (request.split, request.protocol) {
+        (Some(split), _) if (first..=last).contains(&split) => Ok(start_of(split)),
+        (Some(split), _) => Err(NoCuts::SplitOutside { split, first, last }),
+        (None, Protocol::Daily) => Ok(back((usable.len() / 3).clamp(1, MAX_DEFAULT_CUTS))),
+        (None, Protocol::Users) => Ok(back(1)),
+    }
 }
 
 /// The midnights with something to learn from before them and a whole horizon after them.

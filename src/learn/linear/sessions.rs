@@ -28,29 +28,20 @@ pub(super) fn examples<'a>(
     let mut sessions = Vec::new();
     for &person in &study.people {
         let events = study.events(person);
-        for (mut at, converts) in session_ends(&events, goal, session_gap) {
-            if converts {
-                // The thank-you page is part of the conversion, and its view would give it away.
-                let session = after(until(&events.views, at), at - session_gap);
-                at = session
-                    .iter()
-                    .rev()
-                    .take_while(is_muted)
-                    .last()
-                    .map_or(at, |view| view.time() - 1);
-            }
+        // The thank-you page is part of the conversion, and its view would give it away.
+        let before_thanks = |at| {
+            let session = after(until(&events.views, at), at - session_gap);
+            session.iter().rev().take_while(is_muted).last().map_or(at, |view| view.time() - 1)
+        };
+        for (end, converts) in session_ends(&events, goal, session_gap) {
+            let at = if converts { before_thanks(end) } else { end };
             let timeline = study.dataset.timeline(person, at);
             // A session that runs into a gap or the end of the log may have converted unseen.
             let is_over = converts || study.coverage.covers(at..at + session_gap);
             if is_over && Window::new(&timeline, goal, lookback).views.len() >= MIN_PAGE_VIEWS {
                 let target = Target { converts, weight: person.weight, offset: 0.0 };
-                sessions.push(Moment {
-                    person,
-                    at,
-                    idle: idle(&timeline),
-                    phase: Phase::Browsing,
-                    target,
-                });
+                let (idle, phase) = (idle(&timeline), Phase::Browsing);
+                sessions.push(Moment { person, at, idle, phase, target });
             }
         }
     }
