@@ -1,7 +1,8 @@
 //! kehai finds the visitors who are about to convert.
 //!
 //! Imports point one way: `cli`, then `http` and `report`, `service`, `storage`, `input` and
-//! `learn`, `model`, `domain`. `docs/architecture.md` walks through them.
+//! `learn`, `model`, `config`, and last `domain` and `threads`. `docs/architecture.md` walks
+//! through them.
 
 pub mod cli;
 pub mod config;
@@ -13,3 +14,4 @@ pub mod model;
 pub mod report;
 pub mod service;
 pub mod storage;
+pub mod threads;

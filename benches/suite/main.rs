@@ -7,6 +7,7 @@ mod commands;
 mod data;
 mod growth;
 mod interfaces;
+mod latency;
 mod memory;
 mod peers;
 mod process;
@@ -26,6 +27,9 @@ struct Args {
     /// The users that the service holds. Every other size follows from it
     #[arg(long, default_value_t = 1_000_000, value_parser = clap::value_parser!(u64).range(20_000..))]
     users: u64,
+    /// Have oha, which must be installed, send the scores of `tail`
+    #[arg(long)]
+    oha: bool,
     /// Be the empty server that the tail is compared with
     #[arg(long, hide = true)]
     empty_server: bool,
@@ -64,7 +68,7 @@ fn main() -> Result<()> {
         Section::Interfaces => interfaces::run(&bench),
         Section::Commands => commands::run(&bench),
         Section::Growth => growth::run(&bench),
-        Section::Tail => tail::run(&bench),
+        Section::Tail => tail::run(&bench, if args.oha { latency::oha } else { latency::spinning }),
         Section::Memory => memory::run(&bench),
     })
 }

@@ -1,57 +1,53 @@
-//! Latency at a fixed arrival rate, counted from when each request was due to be sent.
+//! The latency of scores while everything else goes on.
 
-use std::collections::VecDeque;
-use std::io::{ErrorKind, Read, Write};
-use std::net::{Ipv4Addr, TcpStream};
+use std::net::Ipv4Addr;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, ensure};
-use kehai::service::workers::{Priority, lower_priority};
-use memchr::memmem;
+use anyhow::{Result, anyhow};
+use kehai::threads::{Priority, lower_priority};
 
-use crate::data::{BATCH, Bench, events_request, kehai, rows, score_requests};
+use crate::data::{BATCH, Bench, events_request, kehai, rows};
+use crate::latency::{Generator, Latencies, SCORES_PER_SECOND, summary};
 use crate::process::{ONE_CORE, TWO_CORES, on_cores};
 use crate::server::{NO_RETRAINING, NONE_REJECTED, SCORED, Server, copy_models, listening};
 use crate::table;
-use crate::wire::{self, CONNECTIONS, Connection};
+use crate::wire::{self, Connection};
 
-const SCORES_PER_SECOND: u32 = 20_000;
 const EVENTS_PER_SECOND: u32 = 50_000;
 const BUSY: &str =
     "[store]\nsnapshot_every = '5s'\n[models]\nreload_every = '1s'\nretrain_every = '1s'";
 
-pub fn run(bench: &Bench) -> Result<()> {
+pub fn run(bench: &Bench, at_fixed_rate: Generator) -> Result<()> {
     let count = bench.scaled(30 * SCORES_PER_SECOND as usize).max(SCORES_PER_SECOND as usize);
-    let requests = score_requests(&bench.ids(3, count));
+    let ids = bench.ids(3, count);
     let title =
         format!("Latency at {SCORES_PER_SECOND} scores a second, one core, {} users", bench.users);
     table(&title, &["", "p50", "p99", "p99.9", "slowest"]);
     let (_empty, port) =
         listening(on_cores(ONE_CORE, std::env::current_exe()?).arg("--empty-server"))?;
-    report("an empty axum server", at_fixed_rate(port, &requests[..count / 3])?);
+    report("an empty axum server", at_fixed_rate(port, &ids[..count / 3])?);
 
     let server = Server::start(bench, ONE_CORE, NO_RETRAINING)?;
     report(
         "kehai, while it is filled at full speed (1,000 scores a second)",
         while_filling(bench, &server)?,
     );
-    report("kehai, otherwise idle", at_fixed_rate(server.port, &requests[..count / 3])?);
+    report("kehai, otherwise idle", at_fixed_rate(server.port, &ids[..count / 3])?);
 
     server.push(&rows(&bench.past(), 0..bench.scaled(100_000).max(20_000) as u64))?;
     std::fs::write(server.dir.path().join("kehai.toml"), BUSY)?;
     let server = server.stop()?()?;
     report(
         "kehai, while it ingests, reloads, snapshots and retrains",
-        while_busy(bench, &server, &requests)?,
+        while_busy(bench, &server, &ids, at_fixed_rate)?,
     );
-    let [events, reloads, snapshots] =
-        ["kehai_events_total", "kehai_model_reloads_total", "kehai_snapshots_total"];
-    let [events, reloads, snapshots] =
-        [server.metric(events)?, server.metric(reloads)?, server.metric(snapshots)?];
-    println!("\nMeanwhile: {events} events, {reloads} model reloads, {snapshots} snapshots.");
+    println!();
+    for name in ["events", "model_reloads", "snapshots", "retrainings"] {
+        println!("- {name} meanwhile: {}", server.metric(&format!("kehai_{name}_total"))?);
+    }
     Ok(())
 }
 
@@ -65,21 +61,12 @@ pub fn serve_nothing() -> Result<()> {
     })
 }
 
-fn report(name: &str, mut latencies: Vec<Duration>) {
-    latencies.sort_unstable();
-    let at =
-        |share: f64| latencies[((latencies.len() - 1) as f64 * share) as usize].as_secs_f64() * 1e3;
-    println!(
-        "| {name} | {:.2} ms | {:.2} ms | {:.2} ms | {:.1} ms |",
-        at(0.5),
-        at(0.99),
-        at(0.999),
-        at(1.0)
-    );
+fn report(name: &str, latencies: Latencies) {
+    println!("| {name} | {} |", latencies.map(|time| format!("{:.2} ms", time * 1e3)).join(" | "));
 }
 
 /// Shows whether growing the map ever stalls a score. The client is busy too, so it asks slowly.
-fn while_filling(bench: &Bench, server: &Server) -> Result<Vec<Duration>> {
+fn while_filling(bench: &Bench, server: &Server) -> Result<Latencies> {
     server.push(&rows(&bench.shop, 0..1))?;
     let (is_full, request) =
         (AtomicBool::new(false), wire::get(&format!("/score?user_id={}", bench.shop.user_id(0))));
@@ -97,17 +84,22 @@ fn while_filling(bench: &Bench, server: &Server) -> Result<Vec<Duration>> {
             latencies.push(began.elapsed());
             sleep(Duration::from_millis(1));
         }
-        filling.join().map_err(|_| anyhow!("filling panicked"))?.map(|_| latencies)
+        filling.join().map_err(|_| anyhow!("filling panicked"))?.map(|_| summary(latencies))
     })
 }
 
-fn while_busy(bench: &Bench, server: &Server, requests: &[Vec<u8>]) -> Result<Vec<Duration>> {
+fn while_busy(
+    bench: &Bench,
+    server: &Server,
+    ids: &[String],
+    at_fixed_rate: Generator,
+) -> Result<Latencies> {
     let other = bench.path("other-models");
     kehai(
         TWO_CORES,
         &[&"train", &bench.path("training.csv"), &"--models", &other, &"--seed", &"1"],
     )?;
-    let events = requests.len() * EVENTS_PER_SECOND as usize / SCORES_PER_SECOND as usize;
+    let events = ids.len() * EVENTS_PER_SECOND as usize / SCORES_PER_SECOND as usize;
     let rows = rows(&bench.shop, bench.users..bench.users + events as u64 / 5);
     let batches: Vec<_> = rows.chunks(BATCH).take(events / BATCH).map(events_request).collect();
     drop(rows);
@@ -126,7 +118,7 @@ fn while_busy(bench: &Bench, server: &Server, requests: &[Vec<u8>]) -> Result<Ve
     };
     thread::scope(|scope| {
         let (ingesting, began) = (scope.spawn(ingest), Instant::now());
-        let latencies = at_fixed_rate(server.port, requests)?;
+        let latencies = at_fixed_rate(server.port, ids)?;
         let scoring = began.elapsed();
         let ingesting = ingesting.join().map_err(|_| anyhow!("ingest panicked"))??;
         if ingesting > scoring.mul_f64(1.1) {
@@ -136,41 +128,4 @@ fn while_busy(bench: &Bench, server: &Server, requests: &[Vec<u8>]) -> Result<Ve
         }
         Ok(latencies)
     })
-}
-
-/// Spins and never sleeps, since a timer is coarser than the latencies measured.
-fn at_fixed_rate(port: u16, requests: &[Vec<u8>]) -> Result<Vec<Duration>> {
-    let connect = |_| {
-        let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
-        stream.set_nodelay(true).and(stream.set_nonblocking(true)).map(|()| stream)
-    };
-    let mut idle = (0..CONNECTIONS).map(connect).collect::<Result<VecDeque<_>, _>>()?;
-    let (mut waiting, mut latencies, mut reply) =
-        (VecDeque::new(), Vec::with_capacity(requests.len()), [0; 4096]);
-    let (began, mut sent) = (Instant::now(), 0);
-    while latencies.len() < requests.len() {
-        let due = Duration::from_secs(sent as u64) / SCORES_PER_SECOND;
-        if sent < requests.len()
-            && due <= began.elapsed()
-            && let Some(mut stream) = idle.pop_front()
-        {
-            stream.write_all(&requests[sent])?;
-            waiting.push_back((stream, due));
-            sent += 1;
-        }
-        let Some((mut stream, due)) = waiting.pop_front() else { continue };
-        match stream.read(&mut reply) {
-            Err(cause) if cause.kind() == ErrorKind::WouldBlock => waiting.push_back((stream, due)),
-            length => {
-                latencies.push(began.elapsed() - due);
-                let reply = &reply[..length?];
-                ensure!(
-                    memmem::find(reply, SCORED.as_bytes()).is_some() && reply.ends_with(b"}"),
-                    "no score"
-                );
-                idle.push_back(stream);
-            }
-        }
-    }
-    Ok(latencies)
 }

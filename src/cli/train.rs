@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use super::progress;
 use super::training::{Prepared, Training};
 use crate::config::Config;
+use crate::input::files::Counted;
 use crate::learn::{Outcome, Wanted};
 use crate::model::{Goal, Kind, Model};
 use crate::storage::models::ModelDir;
@@ -68,10 +69,8 @@ fn summary(subject: &str, model: &Model, goal: &Goal) -> String {
     }
     lines.extend(goal.shortfall().map(|shortfall| format!("warning: {shortfall}")));
     if training.missing_days > 0 {
-        lines.push(format!(
-            "allowed for {} days that are missing from the data",
-            training.missing_days
-        ));
+        let days = Counted(training.missing_days as u64, "missing day");
+        lines.push(format!("allowed for {days} in the data"));
     }
     for name in training.thank_you_pages.iter().chain(&training.thank_you_actions) {
         lines.push(format!(

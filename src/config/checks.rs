@@ -49,6 +49,7 @@ fn check_store(store: &StoreConfig) -> Checked {
 /// A filter takes any other word, such as `warning`, for the only module to log, and so hides
 /// even errors.
 fn check_level(level: &str) -> Checked {
+    let level = level.trim();
     let is_word = level.chars().all(char::is_alphabetic) && level != "kehai";
     let problem =
         "give error, warn, info, debug, trace or off, or a filter such as warn,kehai=debug";

@@ -28,7 +28,7 @@ pub fn admit<'a>(
     let site = site_of(trimmed(&raw.site), sites, arrival.key_site)?;
     let (user, alias) = ids_of(raw)?;
     let what = what_happened(raw, site)?;
-    if what == What::Link && alias.is_none() {
+    if matches!(what, What::Link) && alias.is_none() {
         let message = "a link needs a user_id and a different anonymous_id";
         return Err(Rejection::new(Reason::BadLink, message));
     }
@@ -175,6 +175,9 @@ fn bounded<'a>(
     }
 }
 
+#[inline(always)]
 fn is_one_of<const N: usize>(text: &str, words: [&str; N]) -> bool {
-    words.iter().any(|word| word.eq_ignore_ascii_case(text))
+    words
+        .iter()
+        .any(|&word| word.len() == text.len() && (word == text || word.eq_ignore_ascii_case(text)))
 }

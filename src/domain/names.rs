@@ -6,16 +6,14 @@
 //!   they are used again, which outlasts any request. Longer readers take a [`Hold`].
 
 use std::cmp::Ordering;
-use std::hash::BuildHasher;
-use std::hint::black_box;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use parking_lot::{Mutex, RwLock};
-use smallvec::SmallVec;
+use siphasher::sip128::SipHasher13;
 
 use super::memo::{Cells, Memo};
 use super::page::depth_of;
@@ -88,6 +86,7 @@ type Chunk = RwLock<Vec<Option<Arc<str>>>>;
 pub struct NameTable {
     chunks: Box<[Chunk]>,
     index: Mutex<Index>,
+    hasher: SipHasher13,
     memos: Mutex<Vec<Weak<Cells>>>,
     count: AtomicUsize,
     bytes: AtomicUsize,
@@ -96,7 +95,6 @@ pub struct NameTable {
 #[derive(Default)]
 struct Index {
     slots: HashTable<Slot>,
-    hasher: RandomState,
     next: u32,
     free: Vec<Symbol>,
     resting: Vec<Symbol>,
@@ -104,21 +102,35 @@ struct Index {
 }
 
 impl Index {
-    fn slot(&mut self, name: &str) -> Option<&mut Slot> {
-        self.slots.find_mut(self.hasher.hash_one(name), |slot| *slot.name == *name)
+    #[inline]
+    fn slot(&mut self, digest: Digest) -> Option<&mut Slot> {
+        self.slots.find_mut(digest.0, |slot| slot.digest == digest)
     }
 }
 
+/// Stands for a name in the index, which spares a lookup the cache miss of reading the text. It has
+/// 128 bits and a secret key, so no two names share one, by chance or by design.
+type Digest = (u64, u64);
+
 struct Slot {
-    name: Arc<str>,
+    digest: Digest,
     symbol: Symbol,
     /// The sweep during or after which the name was last written, or [`PINNED`].
     used: u32,
 }
 
+impl Slot {
+    fn used_in(&mut self, sweep: u32) -> Symbol {
+        self.used = self.used.max(sweep);
+        self.symbol
+    }
+}
+
 impl NameTable {
     fn new() -> Self {
+        let secret = RandomState::new();
         Self {
+            hasher: SipHasher13::new_with_keys(secret.hash_one(0), secret.hash_one(1)),
             chunks: (0..Symbol::COUNT / CHUNK_NAMES).map(|_| Chunk::default()).collect(),
             index: Mutex::default(),
             memos: Mutex::default(),
@@ -127,9 +139,10 @@ impl NameTable {
         }
     }
 
-    /// Empty for a symbol that names nothing.
+    /// Empty for a symbol that names nothing. It does not queue behind a writer, who may be waiting
+    /// for a reader of low priority.
     pub fn name(&self, symbol: Symbol) -> Arc<str> {
-        let chunk = self.chunks[symbol.index() / CHUNK_NAMES].read();
+        let chunk = self.chunks[symbol.index() / CHUNK_NAMES].read_recursive();
         chunk.get(symbol.index() % CHUNK_NAMES).cloned().flatten().unwrap_or_default()
     }
 
@@ -138,17 +151,18 @@ impl NameTable {
     }
 
     pub fn find(&self, name: &str) -> Option<Symbol> {
-        self.index.lock().slot(name).map(|slot| slot.symbol)
+        self.index.lock().slot(self.digest(name)).map(|slot| slot.symbol)
     }
 
-    /// Fetches what interning these names will read, a stage at a time, so that the misses overlap.
-    pub fn prefetch<'a>(&self, names: impl Iterator<Item = &'a str>) {
-        let index = self.index.lock();
-        let hashes: SmallVec<[u64; 32]> = names.map(|name| index.hasher.hash_one(name)).collect();
-        let slots = hashes.into_iter().filter_map(|hash| index.slots.find(hash, |_| true));
-        let names: SmallVec<[&[u8]; 32]> = slots.map(|slot| slot.name.as_bytes()).collect();
-        let ends = names.iter().flat_map(|name| [name.first(), name.last()]).flatten();
-        black_box(ends.fold(0, |sum, byte| sum ^ byte));
+    /// [`Self::intern`] for those of the names that are known already. Their cache misses overlap.
+    pub fn intern_known<'a>(
+        &self,
+        names: impl Iterator<Item = Option<&'a str>>,
+    ) -> Vec<Option<Symbol>> {
+        let digests: Vec<_> = names.map(|name| Some(self.digest(name?))).collect();
+        let mut index = self.index.lock();
+        let sweep = index.sweep;
+        digests.iter().map(|&digest| Some(index.slot(digest?)?.used_in(sweep))).collect()
     }
 
     /// `None` when every symbol is taken.
@@ -187,7 +201,7 @@ impl NameTable {
     /// Puts back a saved name. Symbols must ascend and names must differ.
     pub fn restore(&self, symbol: Symbol, name: &str) -> bool {
         let mut index = self.index.lock();
-        if let Some(slot) = index.slot(name) {
+        if let Some(slot) = index.slot(self.digest(name)) {
             return slot.symbol == symbol;
         }
         let next = index.next;
@@ -208,19 +222,19 @@ impl NameTable {
     /// Frees the names that are neither `in_use` nor written since [`Self::begin_sweep`].
     pub fn end_sweep(&self, in_use: impl Fn(Symbol) -> bool) {
         let mut index = self.index.lock();
-        let Index { slots, hasher, free, resting, sweep, .. } = &mut *index;
+        let Index { slots, free, resting, sweep, .. } = &mut *index;
         for cells in self.memos.lock().iter().filter_map(Weak::upgrade) {
             resting.iter().for_each(|&symbol| cells.forget(symbol));
         }
         self.count.fetch_sub(resting.len(), Relaxed);
         free.append(resting);
         for slot in slots.extract_if(|slot| slot.used < *sweep && !in_use(slot.symbol)) {
+            self.bytes.fetch_sub(self.name(slot.symbol).len() + OVERHEAD_BYTES, Relaxed);
             self.set(slot.symbol, None);
-            self.bytes.fetch_sub(slot.name.len() + OVERHEAD_BYTES, Relaxed);
             resting.push(slot.symbol);
         }
         if slots.len() < slots.capacity() / 4 {
-            slots.shrink_to_fit(|slot| hasher.hash_one(&*slot.name));
+            slots.shrink_to_fit(|slot| slot.digest.0);
         }
     }
 
@@ -231,9 +245,8 @@ impl NameTable {
     }
 
     fn use_name(&self, index: &mut Index, name: &str, used: u32) -> Option<Symbol> {
-        if let Some(slot) = index.slot(name) {
-            slot.used = slot.used.max(used);
-            return Some(slot.symbol);
+        if let Some(slot) = index.slot(self.digest(name)) {
+            return Some(slot.used_in(used));
         }
         let symbol = index.free.pop().or_else(|| {
             let symbol = ((index.next as usize) < Symbol::COUNT).then_some(Symbol(index.next))?;
@@ -245,13 +258,15 @@ impl NameTable {
     }
 
     fn add(&self, index: &mut Index, name: &str, symbol: Symbol, used: u32) {
-        let name = Arc::<str>::from(name);
         self.count.fetch_add(1, Relaxed);
         self.bytes.fetch_add(name.len() + OVERHEAD_BYTES, Relaxed);
-        self.set(symbol, Some(name.clone()));
-        let hash = |slot: &Slot| index.hasher.hash_one(&*slot.name);
-        let slot = Slot { name, symbol, used };
-        index.slots.insert_unique(hash(&slot), slot, hash);
+        self.set(symbol, Some(name.into()));
+        let digest = self.digest(name);
+        index.slots.insert_unique(digest.0, Slot { digest, symbol, used }, |slot| slot.digest.0);
+    }
+
+    fn digest(&self, name: &str) -> Digest {
+        self.hasher.hash(name.as_bytes()).as_u64()
     }
 
     fn set(&self, symbol: Symbol, name: Option<Arc<str>>) {

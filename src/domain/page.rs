@@ -25,25 +25,35 @@ pub fn page_of<'a>(url: &'a str, keep_query: &[String]) -> Result<Cow<'a, str>, 
 fn plain_page(url: &str) -> Option<&str> {
     let absolute = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"));
     let rest = absolute.unwrap_or(url);
-    let page = &rest[..memchr::memchr2(b'?', b'#', rest.as_bytes()).unwrap_or(rest.len())];
-    let (host, path) = page.as_bytes().split_at(memchr::memchr(b'/', page.as_bytes())?);
-    let plain_host = match absolute {
+    let (host, path) = rest.split_at(rest.bytes().position(|byte| PLAIN[byte as usize] < IN_HOST)?);
+    let is_plain_host = match absolute {
         // A host that ends in a number is an IP address, which has several spellings.
         Some(_) => {
-            let last_label = host.rsplit(|&byte| byte == b'.').next()?;
-            last_label.first()?.is_ascii_lowercase()
-                && host.iter().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-'))
+            host.as_bytes().rsplit(|&byte| byte == b'.').next()?.first()?.is_ascii_lowercase()
         }
-        None => host.is_empty() && !path.starts_with(b"//"),
+        None => host.is_empty() && !path.starts_with("//"),
     };
-    // No early exit, so that the loop is vectorised.
-    let odd_path = path.iter().zip(&path[1..]).fold(false, |odd, (&before, &byte)| {
-        odd | !byte.is_ascii_graphic()
-            | matches!(byte, b'%' | b'\\' | b';')
-            | (before == b'/') & (byte == b'.')
-    });
-    (plain_host && !odd_path).then_some(page)
+    let is_odd = |pair: &[u8]| PLAIN[pair[1] as usize] < IN_PATH || pair == b"/.";
+    let length = path.as_bytes().windows(2).position(is_odd).map_or(path.len(), |at| at + 1);
+    let is_whole = matches!(path.as_bytes().get(length), None | Some(b'?' | b'#'));
+    (is_plain_host && path.starts_with('/') && is_whole).then(|| &rest[..host.len() + length])
 }
+
+const IN_PATH: u8 = 1;
+const IN_HOST: u8 = 2;
+/// Where each byte stands for itself. Those that do in a host do in a path too.
+const PLAIN: [u8; 256] = {
+    let (mut table, mut byte) = ([0; 256], b'!');
+    while byte.is_ascii_graphic() {
+        table[byte as usize] = match byte {
+            b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-' => IN_HOST,
+            b'%' | b'\\' | b';' | b'?' | b'#' => 0,
+            _ => IN_PATH,
+        };
+        byte += 1;
+    }
+    table
+};
 
 /// [`page_of`] without its shortcut.
 pub fn parsed_page(url: &str, keep_query: &[String]) -> Result<String, ParseError> {

@@ -63,7 +63,9 @@ impl Patterns {
 /// Lets a pattern be pasted from a browser: with a scheme, capitals in the host, or encoded.
 fn spelled_as_page(text: &str) -> Option<String> {
     let text = text.trim();
-    let with_scheme = text.split_once("://").filter(|(scheme, _)| !scheme.contains(['/', '?']));
+    let is_scheme =
+        |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "*+-.".contains(c));
+    let with_scheme = text.split_once("://").filter(|(scheme, _)| is_scheme(scheme));
     let text = with_scheme.map_or(text, |(_, rest)| rest);
     let (text, query) = text.split_at(text.find('?').unwrap_or(text.len()));
     let (host, path) = text.split_at(text.find(['/', '*']).unwrap_or(text.len()));

@@ -37,25 +37,26 @@ pub fn parse_time(text: &str) -> Option<Millis> {
 /// `2027-01-02T03:04:05Z`, perhaps with milliseconds: what nearly every sender writes. The general
 /// parser would take a sixth of the time that reading an event does.
 fn parse_plain_utc(text: &[u8]) -> Option<Millis> {
-    let (fields, rest) = text.split_first_chunk::<19>()?;
-    let number = |digits: &[u8]| {
-        let add = |sum: i16, digit: &u8| {
-            digit.is_ascii_digit().then(|| sum * 10 + i16::from(digit - b'0'))
-        };
-        digits.iter().try_fold(0, add)
-    };
-    let millis = match rest {
-        b"Z" => 0,
-        [b'.', digits @ .., b'Z'] if digits.len() == 3 => number(digits)?,
+    let mut digits = *b"0000-00-00T00:00:00.000";
+    let template = digits;
+    match text {
+        [written @ .., b'Z'] if written.len() == 23 => digits.copy_from_slice(written),
+        [written @ .., b'Z'] if written.len() == 19 => digits[..19].copy_from_slice(written),
         _ => return None,
-    };
-    if [4, 7, 10, 13, 16].map(|at| fields[at]) != *b"--T::" {
+    }
+    let mut fits = true;
+    for (digit, wanted) in digits.iter_mut().zip(template) {
+        *digit ^= wanted;
+        fits &= *digit <= if wanted == b'0' { 9 } else { 0 };
+    }
+    if !fits {
         return None;
     }
-    let pair = |at: usize| number(&fields[at..at + 2]).map(|pair| pair as i8);
-    let (year, month, day) = (number(&fields[..4])?, pair(5)?, pair(8)?);
-    let civil = DateTime::new(year, month, day, pair(11)?, pair(14)?, pair(17)?, 0).ok()?;
-    Some(Offset::UTC.to_timestamp(civil).ok()?.as_second() * SECOND + Millis::from(millis))
+    let pair = |at: usize| (digits[at] * 10 + digits[at + 1]) as i8;
+    let year = i16::from(pair(0)) * 100 + i16::from(pair(2));
+    let millis = Millis::from(pair(20)) * 10 + Millis::from(digits[22]);
+    let civil = DateTime::new(year, pair(5), pair(8), pair(11), pair(14), pair(17), 0).ok()?;
+    Some(Offset::UTC.to_timestamp(civil).ok()?.as_second() * SECOND + millis)
 }
 
 /// The unit follows from the size: each is unambiguous from 1973 on.

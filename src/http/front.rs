@@ -1,10 +1,10 @@
 //! What every request meets first. `GET /score` is answered here, ahead of the router, whose
-//! matching, extractors and boxed futures would cost more than the score itself.
+//! matching, extractors and layers would cost more than the score itself.
 
 use std::convert::Infallible;
-use std::future::{Ready, ready};
 use std::sync::Arc;
 use std::time::Instant;
+use std::{fmt, io};
 
 use axum::Router;
 use axum::body::Body;
@@ -12,9 +12,8 @@ use axum::extract::{MatchedPath, Request, State};
 use axum::http::Method;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use futures_util::future::{BoxFuture, Either};
+use futures_util::future::BoxFuture;
 use prometheus::Histogram;
-use rayon::ThreadPoolBuildError;
 use tower::ServiceExt;
 
 use super::error::ErrorCode;
@@ -25,57 +24,60 @@ use crate::service::Service;
 const NO_ROUTE: &str = "other";
 
 #[derive(Clone)]
-pub struct Front {
+pub struct Front(Arc<Inner>);
+
+struct Inner {
     app: Arc<App>,
     router: Router,
     score_latency: Histogram,
 }
 
 impl Front {
-    pub fn new(service: Arc<Service>) -> Result<Self, ThreadPoolBuildError> {
+    pub fn new(service: Arc<Service>) -> io::Result<Self> {
         let score_latency = service.metrics.latency.with_label_values(&["GET /score"]);
         let app = Arc::new(App::new(service)?);
-        Ok(Self { router: router(&app), app, score_latency })
+        Ok(Self(Arc::new(Inner { router: router(&app), app, score_latency })))
     }
 
     pub(super) fn service(&self) -> &Service {
-        &self.app.service
+        &self.0.app.service
     }
 }
 
 /// Lists the routes, which the router gives away in no other form.
-impl std::fmt::Debug for Front {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.router.fmt(out)
+impl fmt::Debug for Front {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.router.fmt(out)
     }
 }
-
-type Outcome = Result<Response, Infallible>;
 
 impl<B: RequestBody> hyper::service::Service<Request<B>> for Front {
     type Response = Response;
     type Error = Infallible;
-    type Future = Either<Ready<Outcome>, BoxFuture<'static, Outcome>>;
+    type Future = BoxFuture<'static, Result<Response, Infallible>>;
 
     fn call(&self, request: Request<B>) -> Self::Future {
-        let (service, started) = (self.service(), Instant::now());
-        let catalog = service.catalog();
-        if let Err(refusal) = auth::check_origin(&catalog, request.headers()) {
-            let response = refusal.into_response();
-            count(service, NO_ROUTE, started, &response);
-            return Either::Left(ready(Ok(response)));
-        }
-        // Errors and slow models are rare enough to take the router's way to the same code.
-        if request.method() == Method::GET
-            && request.uri().path() == "/score"
-            && let Ok(Some(response)) =
-                score::quick(service, &catalog, request.headers(), request.uri())
-        {
-            self.score_latency.observe(started.elapsed().as_secs_f64());
-            return Either::Left(ready(Ok(response)));
-        }
-        let request = request.map(|body| Body::new(Lingering::new(body)));
-        Either::Right(Box::pin(self.router.clone().oneshot(request)))
+        let (front, started) = (self.clone(), Instant::now());
+        let (parts, body) = request.into_parts();
+        Box::pin(async move {
+            let (service, Inner { router, score_latency, .. }) = (front.service(), &*front.0);
+            if let Err(refusal) = auth::check_origin(&service.catalog(), &parts.headers) {
+                let response = refusal.into_response();
+                count(service, NO_ROUTE, started, &response);
+                return Ok(response);
+            }
+            // Errors and slow models are rare enough to take the router's way to the same code.
+            if parts.method == Method::GET
+                && parts.uri.path() == "/score"
+                && let Ok(Some(response)) = score::quick(service, &parts.headers, &parts.uri).await
+            {
+                score_latency.observe(started.elapsed().as_secs_f64());
+                return Ok(response);
+            }
+            let request = Request::from_parts(parts, Body::new(Lingering::new(body)));
+            // Boxed, so that a score's future stays small.
+            Box::pin(router.clone().oneshot(request)).await
+        })
     }
 }
 

@@ -20,18 +20,19 @@ pub mod server;
 mod tracking;
 mod users;
 
+use std::io;
 use std::sync::Arc;
 
 use axum::routing::{get, post};
 use axum::{Router, middleware};
-use rayon::ThreadPoolBuildError;
 use tokio::sync::Semaphore;
 
 use self::body::Budget;
 use self::error::ApiError;
 pub use self::front::Front;
 use crate::service::Service;
-use crate::service::workers::{Priority, Workers};
+use crate::service::workers::Workers;
+use crate::threads::Priority;
 
 const EXPORTS_AT_ONCE: usize = 4;
 
@@ -54,16 +55,16 @@ struct App {
 type AppState = axum::extract::State<Arc<App>>;
 
 impl App {
-    fn new(service: Arc<Service>) -> Result<Self, ThreadPoolBuildError> {
+    fn new(service: Arc<Service>) -> io::Result<Self> {
         let timeout = service.catalog().config.server.body_timeout;
         Ok(Self {
-            ingest_workers: Workers::new("ingest", Priority::Ingest)?,
+            ingest_workers: Workers::new("ingest", Priority::Bulk)?,
             ingest_budget: Budget::new(service.max_memory, timeout),
             batch_workers: Workers::new("batch", Priority::Scoring)?,
             query_budget: Budget::new(service.max_memory, timeout),
             model_workers: Workers::new("model", Priority::Scoring)?,
             bid_budget: Budget::new(service.max_memory, timeout),
-            census_workers: Workers::new("census", Priority::Ingest)?,
+            census_workers: Workers::new("census", Priority::Bulk)?,
             exports: Arc::new(Semaphore::new(EXPORTS_AT_ONCE)),
             service,
         })

@@ -8,17 +8,15 @@ use serde::Serialize;
 use smallvec::SmallVec;
 use utoipa::ToSchema;
 
-use super::asker::{Asker, Ids};
+use super::asker::{Answering, Asker, Ids};
 use super::body::json;
 use super::error::ApiError;
 use super::openapi::bid::BidRequest;
 use super::query::Params;
-use super::score::Answering;
 use super::{AppState, auth};
 use crate::input::openrtb::{self, Refusal, UserId};
 use crate::service::Service;
 use crate::service::access::Role;
-use crate::service::catalog::Catalog;
 use crate::service::scoring::{Answer, Membership, Query, Score, Status};
 
 #[derive(Serialize, ToSchema)]
@@ -85,16 +83,7 @@ pub async fn post(
     let caller = auth::caller(&app.service.catalog(), &headers, Role::Score)?;
     let body = app.bid_budget.read(body).await?;
     let (asker, body) = Asker::new(&app, caller, body, ids_in).await?;
-    if let Some(bytes) = body.small()
-        && let Some(response) = respond(&asker, &bytes, Catalog::quick_answer)?
-    {
-        return Ok(response);
-    }
-    let slowly = move |bytes: &[u8]| {
-        respond(&asker, bytes, |catalog, store, query| Some(catalog.answer(store, query)))
-    };
-    let (response, _) = body.handle_on(&app.model_workers, slowly).await?;
-    response.ok_or_else(|| ApiError::Internal("a query went unanswered".into()))
+    asker.respond(&app, body, &app.model_workers, respond).await
 }
 
 /// None without consent.

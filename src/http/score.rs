@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, Uri};
 use axum::response::Response;
 use serde::de::{Deserializer, Error, SeqAccess, Visitor};
 
-use super::asker::{Asker, Ids};
+use super::asker::{Answering, Asker, Ids};
 use super::body::{json, typed, write_json};
 use super::error::ApiError;
 use super::openapi::inputs::{Answers, At, OneGoal, OneSite, Queries, UserId};
@@ -19,17 +19,17 @@ use crate::service::Service;
 use crate::service::access::Role;
 use crate::service::catalog::Catalog;
 use crate::service::scoring::{Answer, Query};
-use crate::service::store::Store;
 
 /// `None` when the answer needs a slow model, or another node.
-pub fn quick(
+pub async fn quick(
     service: &Service,
-    catalog: &Catalog,
     headers: &HeaderMap,
     uri: &Uri,
 ) -> Result<Option<Response>, ApiError> {
-    let caller = auth::caller(catalog, headers, Role::Score)?;
     let params = Params::from_uri(uri)?;
+    service.store.prefetch_together(params.user_id.as_deref().unwrap_or_default()).await;
+    let catalog = &service.catalog();
+    let caller = auth::caller(catalog, headers, Role::Score)?;
     let query = params.query(catalog, &caller, service.clock.now())?;
     if !service.holds(query.user_id) {
         return Ok(None);
@@ -79,26 +79,13 @@ pub async fn post(
     let caller = auth::caller(&app.service.catalog(), &headers, Role::Score)?;
     let body = app.query_budget.read(body).await?;
     let (asker, body) = Asker::new(&app, caller, body, ids_in).await?;
-    let mut workers = &app.batch_workers;
-    if let Some(bytes) = body.small() {
-        match answer_body(&asker, &bytes, Catalog::quick_answer)? {
-            Some(response) => return Ok(response),
-            None => workers = &app.model_workers,
-        }
-    }
-    let answer = move |bytes: &[u8]| {
-        answer_body(&asker, bytes, |catalog, store, query| Some(catalog.answer(store, query)))
-    };
-    let (response, _) = body.handle_on(workers, answer).await?;
-    response.ok_or_else(|| ApiError::Internal("a query went unanswered".into()))
+    asker.respond(&app, body, &app.batch_workers, answer_body).await
 }
 
 fn counted<'a, 'b>(service: &Service, answer: &'a Answer<'b>) -> &'a Answer<'b> {
     service.metrics.count_answer(answer);
     answer
 }
-
-pub type Answering = for<'a> fn(&'a Catalog, &Store, Query<'a>) -> Option<Answer<'a>>;
 
 /// `None` if `answer` declines any query.
 fn answer_body(

@@ -26,7 +26,7 @@ use crate::service::catalog::{Catalog, ServedSite};
 use crate::service::census::Census;
 use crate::service::cluster::Unavailable;
 use crate::service::scoring::{Query, Status};
-use crate::service::workers::{Priority, lower_priority};
+use crate::threads::{self, Priority};
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -140,15 +140,14 @@ pub async fn members(
     let (chunks, mut received) = mpsc::channel(2);
     let export = move || {
         let _permit = permit;
-        lower_priority(Priority::Ingest);
         let send = |chunk| chunks.blocking_send(io::Result::Ok(chunk)).map_err(io::Error::other);
         // When a shard is lost midway, the error breaks the body off, so that it cannot pass for whole.
         write_members(&service, &catalog, &id, at, send)
             .or_else(|e| chunks.blocking_send(Err(e)))
             .ok()
     };
-    let thread = std::thread::Builder::new().name("kehai-export".into());
-    thread.spawn(export).map_err(|cause| ApiError::Internal(cause.to_string()))?;
+    threads::spawn("export", Priority::Bulk, export)
+        .map_err(|cause| ApiError::Internal(cause.to_string()))?;
     let stream = futures_util::stream::poll_fn(move |context| received.poll_recv(context));
     Ok(typed("text/csv; charset=utf-8", Body::from_stream(stream)))
 }
@@ -166,6 +165,7 @@ fn write_members(
     write_row(&mut chunk, ["user_id", "probability"])?;
     service.scan(site, at, |store, ids| {
         for user_id in ids {
+            threads::give_way();
             let answer = catalog.answer(store, Query { user_id, site: Some(site), goal: None, at });
             if let Some(member) = answer.membership(segment) {
                 let probability = member.probability.map(|p| p.to_string()).unwrap_or_default();

@@ -78,7 +78,7 @@ pub async fn track(
             || service.catalog().access.admit(batch.write_key().as_deref(), Role::Ingest);
         let caller = caller.map_or_else(by_write_key, Ok).map_err(refusal)?;
         let mut intake = service.intake(&caller, bytes.len());
-        batch.events(kind, Some(intake.received())).for_each(|event| intake.offer(event));
+        batch.events(kind, Some(intake.received())).for_each(|event| intake.offer(event.as_ref()));
         Ok(intake)
     };
     Ok(json(&Tracked { success: true, receipt: ingest(&app, body, read).await? }))

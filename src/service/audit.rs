@@ -37,17 +37,21 @@ impl Service {
         if let Some(_alone) = self.audit.taking.try_lock()
             && self.audit.is_due(self.clock.now())
         {
-            drop(self.audit_now(&Caller::OWNER));
+            let (census, run) = self.timed_census(&Caller::OWNER);
+            *self.audit.latest.lock() = Some((run, census.ok()));
         }
     }
 
     /// A fresh census. One of every site becomes the latest, and so puts off the next.
     pub fn audit_now(&self, caller: &Caller) -> Result<Arc<Census>, Unavailable> {
-        let (census, run) =
-            LastRun::of(&self.clock, || self.census(caller, IDS_READ).map(Arc::new));
-        if caller.site.is_none() {
-            *self.audit.latest.lock() = Some((run, census.as_ref().ok().cloned()));
+        let (census, run) = self.timed_census(caller);
+        if let (Ok(census), None) = (&census, &caller.site) {
+            *self.audit.latest.lock() = Some((run, Some(census.clone())));
         }
         census
+    }
+
+    fn timed_census(&self, caller: &Caller) -> (Result<Arc<Census>, Unavailable>, LastRun) {
+        LastRun::of(&self.clock, || self.census(caller, IDS_READ).map(Arc::new))
     }
 }

@@ -11,6 +11,7 @@ use super::scoring::Answer;
 use super::store::Identity;
 use crate::domain::time::{Millis, format_time};
 use crate::domain::timeline::Timeline;
+use crate::threads::give_way;
 
 /// The ids that a census reads before it settles for an estimate.
 pub(super) const IDS_READ: usize = 100_000;
@@ -71,6 +72,7 @@ impl Service {
             read += ids.len();
             let store = self.store_for_own(&ids, at)?;
             for id in &ids {
+                give_way();
                 let count = |person: Identity<'_>| {
                     if let Some(site) = reached(person.site).filter(|_| person.user == id)
                         && let Ok(place) = sizes.binary_search_by(|it| (*it.site).cmp(site.name()))

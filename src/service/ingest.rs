@@ -66,19 +66,21 @@ impl Intake {
     }
 
     /// Takes the request's next event, or notes why it cannot be taken.
-    pub fn offer(&mut self, raw: Result<RawEvent<'_>, Rejection>) {
-        let arrival = Arrival { received: Some(self.received), key_site: self.key_site.as_deref() };
-        let taken = raw.and_then(|raw| {
-            let event = admit(&raw, &self.catalog.config.sites, arrival)?;
-            check_room(&self.catalog, &event)?;
-            self.newest = self.newest.max(event.time);
-            self.batch.push(&event);
-            Ok(())
-        });
+    pub fn offer(&mut self, raw: Result<&RawEvent<'_>, &Rejection>) {
+        let taken = raw.map_err(Rejection::clone).and_then(|raw| self.take(raw));
         if let Err(Rejection { reason, message }) = taken {
             let index = self.batch.len() + self.rejected.len();
             self.rejected.push(Rejected { index, code: reason.label(), reason: message });
         }
+    }
+
+    fn take(&mut self, raw: &RawEvent<'_>) -> Result<(), Rejection> {
+        let arrival = Arrival { received: Some(self.received), key_site: self.key_site.as_deref() };
+        let event = admit(raw, &self.catalog.config.sites, arrival)?;
+        check_room(&self.catalog, &event)?;
+        self.newest = self.newest.max(event.time);
+        self.batch.push(&event);
+        Ok(())
     }
 }
 

@@ -1,9 +1,9 @@
 //! Holding a periodic job to a share of a core, however long the store makes it take.
 
-use std::time::Instant;
+use rustix::time::{ClockId, clock_gettime};
 
 use super::clock::Clock;
-use crate::domain::time::Millis;
+use crate::domain::time::{Millis, SECOND};
 
 #[derive(Clone, Copy)]
 pub(super) struct LastRun {
@@ -17,10 +17,21 @@ impl LastRun {
         Self { ended, took: 0 }
     }
 
+    /// Counts the thread's own CPU time, so that a job held up by others does not also rest longer.
     pub fn of<T>(clock: &Clock, job: impl FnOnce() -> T) -> (T, Self) {
-        let started = Instant::now();
+        Self::timed(clock, ClockId::ThreadCPUTime, job)
+    }
+
+    /// For a job that hands its work to another thread.
+    pub fn of_elapsed<T>(clock: &Clock, job: impl FnOnce() -> T) -> (T, Self) {
+        Self::timed(clock, ClockId::Monotonic, job)
+    }
+
+    fn timed<T>(clock: &Clock, stopwatch: ClockId, job: impl FnOnce() -> T) -> (T, Self) {
+        let started = clock_gettime(stopwatch);
         let result = job();
-        (result, Self { ended: clock.now(), took: started.elapsed().as_millis() as Millis })
+        let took = clock_gettime(stopwatch) - started;
+        (result, Self { ended: clock.now(), took: took.tv_sec * SECOND + took.tv_nsec / 1_000_000 })
     }
 
     pub fn age(self, now: Millis) -> Millis {

@@ -1,32 +1,31 @@
 //! Threads for work that would hold up single scores.
 
-use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+use std::io;
+use std::thread::available_parallelism;
+use std::time::Duration;
+
+use tokio::runtime::{Builder, Runtime};
 use tokio::sync::oneshot;
 
-/// How far below the request threads, in steps of `nice`.
-#[derive(Clone, Copy)]
-pub enum Priority {
-    /// A bidder is waiting.
-    Scoring = 3,
-    /// Under overload this falls behind first, and is shed.
-    Ingest = 8,
-    Idle = 19,
-}
+use crate::threads::{Priority, lower_priority};
 
-pub struct Workers(ThreadPool);
+/// Up to a thread for each core. Tokio's blocking pool sleeps as soon as it is idle, while rayon's
+/// would spin, on a core that scores may need.
+pub struct Workers(Option<Runtime>);
 
 #[derive(Debug, thiserror::Error)]
 #[error("a worker thread panicked")]
 pub struct Panicked;
 
 impl Workers {
-    pub fn new(name: &'static str, priority: Priority) -> Result<Self, ThreadPoolBuildError> {
-        let builder = ThreadPoolBuilder::new()
-            .thread_name(move |_| format!("kehai-{name}"))
-            .start_handler(move |_| lower_priority(priority))
-            // The panic has been printed, and `run` reports it. By default it would abort.
-            .panic_handler(drop);
-        builder.build().map(Self)
+    pub fn new(name: &str, priority: Priority) -> io::Result<Self> {
+        let runtime = Builder::new_current_thread()
+            .max_blocking_threads(available_parallelism()?.get())
+            .thread_keep_alive(Duration::from_secs(3600))
+            .thread_name(format!("kehai-{name}"))
+            .on_thread_start(move || lower_priority(priority))
+            .build()?;
+        Ok(Self(Some(runtime)))
     }
 
     /// Skips the work if the caller has gone by the time its turn comes.
@@ -35,7 +34,7 @@ impl Workers {
         work: impl FnOnce() -> R + Send + 'static,
     ) -> Result<R, Panicked> {
         let (reply, result) = oneshot::channel();
-        self.0.spawn_fifo(move || {
+        self.0.as_ref().ok_or(Panicked)?.spawn_blocking(move || {
             if !reply.is_closed() {
                 drop(reply.send(work()));
             }
@@ -44,11 +43,9 @@ impl Workers {
     }
 }
 
-/// Lowers the calling thread's priority. Only Linux keeps one for each thread.
-pub fn lower_priority(priority: Priority) {
-    if cfg!(target_os = "linux")
-        && let Err(cause) = rustix::process::nice(priority as i32)
-    {
-        tracing::debug!(%cause, "a thread keeps its priority");
+/// A runtime's own drop would block, which a request thread may not.
+impl Drop for Workers {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(Runtime::shutdown_background);
     }
 }

@@ -42,6 +42,8 @@ pub trait File: Send {
     /// Makes the contents durable. After an error, what was written since the last sync may never
     /// reach the disk, even though it reads back and later syncs succeed.
     fn sync(&self) -> io::Result<()>;
+    /// Hints that the synced contents will not be read soon.
+    fn uncache(&self) {}
 }
 
 /// A folder of the real file system.
@@ -141,5 +143,10 @@ impl File for fs::File {
 
     fn sync(&self) -> io::Result<()> {
         self.sync_data()
+    }
+
+    #[cfg(target_os = "linux")]
+    fn uncache(&self) {
+        let _ = rustix::fs::fadvise(self, 0, None, rustix::fs::Advice::DontNeed);
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, Sender};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
@@ -15,6 +15,7 @@ use super::log::Log;
 use super::snapshotter::{self, Wake};
 use super::writer::{self, Commit};
 use super::{CommitError, Error, State, files, recovery};
+use crate::threads::{self, Priority};
 
 const MAX_RECORD_BYTES: usize = 256 << 20;
 
@@ -108,8 +109,11 @@ impl<S: State> Journal<S> {
             let _ = wake.send(Wake::Snapshot);
         }
         let writer_wake = wake.clone();
-        let writer = spawn("log", &shared, move |it| writer::run(it, &commits, &writer_wake))?;
-        let snapshotter = spawn("snapshot", &shared, move |it| snapshotter::run(it, &wakes))?;
+        let writer = spawn("log", Priority::Normal, &shared, move |it| {
+            writer::run(it, &commits, &writer_wake)
+        })?;
+        let snapshotter =
+            spawn("snapshot", Priority::Bulk, &shared, move |it| snapshotter::run(it, &wakes))?;
         let running = Running { writer, snapshotter, wake, lock };
         Ok(Self { shared, queue: RwLock::new(Some(queue)), running: Mutex::new(Some(running)) })
     }
@@ -206,13 +210,11 @@ fn restore<S: State>(
 
 fn spawn<S: State>(
     name: &str,
+    priority: Priority,
     shared: &Arc<Shared<S>>,
     work: impl FnOnce(&Shared<S>) + Send + 'static,
 ) -> Result<JoinHandle<()>, Error> {
     let failed = Error::io("start a thread for", shared.disk.dir().to_owned());
     let shared = shared.clone();
-    thread::Builder::new()
-        .name(format!("kehai-{name}"))
-        .spawn(move || work(&shared))
-        .map_err(failed)
+    threads::spawn(name, priority, move || work(&shared)).map_err(failed)
 }

@@ -7,9 +7,12 @@ use super::disk::{Disk, File};
 use super::files::{self, Kind};
 use super::frame::{self, Reader};
 use super::{Damage, Error, State};
+use crate::threads::give_way;
 
 /// Syncing as the file grows keeps the log's own syncs from queueing behind one huge flush.
-const SYNC_EVERY_BYTES: u64 = 32 << 20;
+const SYNC_EVERY_BYTES: u64 = 8 << 20;
+/// The kernel does not give way in the middle of a write.
+const WRITE_BYTES: usize = 128 << 10;
 
 /// Where replay starts. The snapshot holds every record below it, and perhaps some above.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -57,7 +60,11 @@ fn fill(file: &dyn File, number: u64, position: &Position, state: &impl State) -
     let mut end = frame::FILE_HEADER_BYTES as u64;
     let mut synced = 0;
     let mut append = |payload: &[u8]| {
-        for part in [&frame::header(payload, number, end)?, payload] {
+        for part in [&frame::header(payload, number, end)?[..]]
+            .into_iter()
+            .chain(payload.chunks(WRITE_BYTES))
+        {
+            give_way();
             file.write_at(part, end)?;
             end += part.len() as u64;
         }

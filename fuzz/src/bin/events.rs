@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     let _ = read_events(body, |raw| {
         let Ok(raw) = raw else { return };
         for received in [None, Some(NOW)] {
-            if let Ok(event) = admit(&raw, &CONFIG.sites, Arrival { received, key_site: None }) {
+            if let Ok(event) = admit(raw, &CONFIG.sites, Arrival { received, key_site: None }) {
                 let mut record = Batch::new(received, 0);
                 record.push(&event);
                 assert_eq!(batch::decode(&record.into_bytes()), Ok((received, vec![event])));

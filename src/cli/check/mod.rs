@@ -9,7 +9,7 @@ use anyhow::ensure;
 
 use self::contents::Contents;
 use super::progress;
-use crate::config::{Config, Keys};
+use crate::config::Config;
 use crate::domain::time::format_time;
 use crate::input::files::{self, Counted, FileOptions};
 use crate::storage::models::{ModelDir, Serving, Watcher};
@@ -48,9 +48,12 @@ fn print_config(out: &mut impl Write, config: &Config) -> io::Result<()> {
         Some(path) => writeln!(out, "configuration: {} is valid", path.display())?,
         None => writeln!(out, "configuration: no file, so the defaults and KEHAI_* variables")?,
     }
-    let count = |keys: &Keys| (keys.ingest.len() + keys.score.len() + keys.admin.len()) as u64;
-    let keys = count(&config.auth) + config.site_auth.values().map(count).sum::<u64>();
+    let keys = config.key_count() as u64;
     writeln!(out, "  listens on {}, with {}", config.server.listen, Counted(keys, "key"))?;
+    // Not an error: the container image listens on every address, and checks files with no keys.
+    if let Err(cause) = config.check_exposure() {
+        writeln!(out, "  serve would refuse: {cause}")?;
+    }
     for site in config.sites.iter() {
         let segments: Vec<_> = site.settings.segments.keys().map(String::as_str).collect();
         let (name, horizon) = (&site.name, site.settings.horizon);

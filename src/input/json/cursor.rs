@@ -6,6 +6,8 @@
 
 use std::borrow::Cow;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x16};
 use serde::de::IgnoredAny;
 
 /// The text is not JSON from the cursor's position on.
@@ -112,16 +114,22 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads the next value, whatever it is.
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self) -> Result<Value<'a>, Syntax> {
-        if self.peek() == Some(b'"') {
-            let start = self.at + 1;
-            if let Some(length) = plain_length(&self.text.as_bytes()[start..]) {
-                self.at = start + length + 1;
-                return Ok(Value::Plain(&self.text[start..start + length]));
-            }
+        match self.plain_string() {
+            Some(text) => Ok(Value::Plain(text)),
+            None => self.any_value(),
         }
-        self.any_value()
+    }
+
+    /// Reads the next value if it is a string with no escapes, as nearly all are.
+    #[inline(always)]
+    pub fn plain_string(&mut self) -> Option<&'a str> {
+        self.peek().filter(|&byte| byte == b'"')?;
+        let start = self.at + 1;
+        let end = start + plain_length(&self.text.as_bytes()[start..])?;
+        self.at = end + 1;
+        Some(&self.text[start..end])
     }
 
     /// Steps over the next value.
@@ -138,11 +146,18 @@ impl<'a> Cursor<'a> {
         mut member: impl FnMut(&str, &mut Self) -> Result<(), Syntax>,
     ) -> Result<bool, Syntax> {
         self.sequence(b'{', b'}', |cursor| {
-            let key = cursor.value()?.string().ok_or(Syntax)?;
+            let escaped;
+            let key = match cursor.plain_string() {
+                Some(key) => key,
+                None => {
+                    escaped = cursor.any_value()?.string().ok_or(Syntax)?;
+                    &escaped
+                }
+            };
             if !cursor.take(b':') {
                 return Err(Syntax);
             }
-            member(&key, cursor)
+            member(key, cursor)
         })
     }
 
@@ -189,6 +204,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    #[inline(never)]
     fn any_value(&mut self) -> Result<Value<'a>, Syntax> {
         let rest = &self.text[self.at..];
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
@@ -205,23 +221,25 @@ impl<'a> Cursor<'a> {
 }
 
 /// The distance to the closing quote, unless an escape or a control character comes first.
-#[inline]
+#[inline(always)]
 fn plain_length(bytes: &[u8]) -> Option<usize> {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    // Sets the top bit of the first byte that is under `bound`, eight bytes at a time.
-    let under = |word: u64, bound: u64| word.wrapping_sub(ONES * bound) & !word & (ONES << 7);
-    let equal = |word: u64, byte: u8| under(word ^ (ONES * u64::from(byte)), 1);
-
     let mut at = 0;
-    while let Some(chunk) = bytes[at..].first_chunk() {
-        let word = u64::from_le_bytes(*chunk);
-        let stops = equal(word, b'"') | equal(word, b'\\') | under(word, 0x20);
-        if stops != 0 {
-            at += stops.trailing_zeros() as usize / 8;
-            return (bytes[at] == b'"').then_some(at);
+    while let Some(&chunk) = bytes[at..].first_chunk() {
+        let (quotes, others) = dispatch!(Level::baseline(), simd => stops(simd, chunk));
+        if quotes | others != 0 {
+            let length = quotes.trailing_zeros();
+            return (length < others.trailing_zeros()).then_some(at + length as usize);
         }
-        at += 8;
+        at += 16;
     }
     at += bytes[at..].iter().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20))?;
     (bytes[at] == b'"').then_some(at)
+}
+
+/// A bit for each quote, and a bit for each backslash or control character.
+#[inline(always)]
+fn stops<S: Simd>(simd: S, chunk: [u8; 16]) -> (u64, u64) {
+    let chunk = u8x16::simd_from(simd, chunk);
+    let others = chunk.simd_eq(b'\\') | chunk.simd_le(0x1F);
+    (chunk.simd_eq(b'"').to_bitmask(), others.to_bitmask())
 }

@@ -7,9 +7,9 @@ pub(super) mod values;
 use std::borrow::Cow;
 use std::io;
 
-use self::cursor::{Cursor, Syntax};
+use self::cursor::{Cursor, Syntax, Value};
 use self::records::{Records, Step};
-use super::field::{Field, owned, undamaged};
+use super::field::{Field, undamaged};
 use crate::domain::event::{RawEvent, Reason, Rejection, excerpt};
 use crate::domain::limits::{EVENTS_PER_REQUEST, JSON_NESTING_LEVELS};
 
@@ -42,14 +42,15 @@ impl BodyError {
 /// Calls `each` once for every event of a request body, in order.
 ///
 /// An error can follow some calls; the caller then discards what they gave it.
-pub fn read_events<'a>(
-    body: &'a [u8],
-    mut each: impl FnMut(Result<RawEvent<'a>, Rejection>),
+pub fn read_events(
+    body: &[u8],
+    mut each: impl FnMut(Result<&RawEvent<'_>, &Rejection>),
 ) -> Result<(), BodyError> {
     match decode(body) {
         Cow::Borrowed(text) => read_text(text, each),
         Cow::Owned(text) => read_text(&text, |event| {
-            each(event.and_then(|event| undamaged(event, SEND_UTF8)).map(|event| owned(&event)));
+            let event = event.cloned().map_err(Rejection::clone);
+            each(event.and_then(|event| undamaged(event, SEND_UTF8)).as_ref());
         }),
     }
 }
@@ -61,9 +62,9 @@ pub(super) fn decode(body: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode_with_bom_removal(body).0
 }
 
-fn read_text<'a>(
-    text: &'a str,
-    mut each: impl FnMut(Result<RawEvent<'a>, Rejection>),
+fn read_text(
+    text: &str,
+    mut each: impl FnMut(Result<&RawEvent<'_>, &Rejection>),
 ) -> Result<(), BodyError> {
     if text.trim_ascii_start().is_empty() {
         return Err(BodyError::Empty);
@@ -79,12 +80,12 @@ fn read_text<'a>(
         match step {
             Step::End => break,
             _ if count == EVENTS_PER_REQUEST => return Err(BodyError::TooManyEvents),
-            Step::Record(()) => each(fault.map_or(Ok(event), Err)),
+            Step::Record(()) => each(fault.as_ref().map_or(Ok(&event), Err)),
             Step::BrokenArray => return Err(BodyError::not_json(text, at + length)),
             Step::BrokenLine { good_bytes } => {
                 broken += 1;
                 first_break.get_or_insert(at + good_bytes);
-                each(Err(broken_line(&text[at..at + length], good_bytes)));
+                each(Err(&broken_line(&text[at..at + length], good_bytes)));
             }
         }
         at += length;
@@ -104,12 +105,18 @@ fn read_event<'a>(
     fault: &mut Option<Rejection>,
 ) -> Result<(), Syntax> {
     let is_object = cursor.object(|key, cursor| {
-        let value = cursor.value()?;
-        let read = match Field::named(key) {
-            Some(Field::Timestamp) => values::time(key, value).map(|time| event.time = time),
-            Some(field) => values::set(event, field, key, value),
-            None if value.nests_deeper_than(JSON_NESTING_LEVELS - 1) => Err(too_deep(key)),
-            None => Ok(()),
+        let field = Field::named(key);
+        // Plain strings go straight to their place; as a `Value` they would cost twice as much.
+        let read = match (field.map(|field| field.slot(event)), cursor.plain_string()) {
+            (Some(Some(slot)), Some(text)) => {
+                *slot = Some(text.into());
+                Ok(())
+            }
+            (Some(None), Some(text)) => {
+                values::time_of(key, text).map(|time| event.time = Some(time))
+            }
+            (None, Some(_)) => Ok(()),
+            (_, None) => read_other(event, field, key, cursor.value()?),
         };
         if let Err(rejection) = read {
             fault.get_or_insert(rejection);
@@ -120,6 +127,20 @@ fn read_event<'a>(
         *fault = Some(not_an_object());
     }
     Ok(())
+}
+
+fn read_other<'a>(
+    event: &mut RawEvent<'a>,
+    field: Option<Field>,
+    key: &str,
+    value: Value<'a>,
+) -> Result<(), Rejection> {
+    match field {
+        Some(Field::Timestamp) => values::time(key, value).map(|time| event.time = time),
+        Some(field) => values::set(event, field, key, value),
+        None if value.nests_deeper_than(JSON_NESTING_LEVELS - 1) => Err(too_deep(key)),
+        None => Ok(()),
+    }
 }
 
 #[cold]

@@ -94,7 +94,8 @@ fn opens_array(text: &str) -> bool {
     let Some(inside) = text.trim_start().strip_prefix('[') else {
         return false;
     };
-    let (first, rest) = inside.split_once('\n').unwrap_or((inside, ""));
+    let line = memchr::memchr(b'\n', inside.as_bytes()).unwrap_or(inside.len());
+    let (first, rest) = inside.split_at(line);
     !(first.trim_end().ends_with(']') && rest.trim_start().starts_with('{'))
 }
 

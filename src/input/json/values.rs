@@ -32,16 +32,19 @@ pub fn set<'a>(
 /// Reads a time as the HTTP API takes it.
 #[inline]
 pub fn time(key: &str, value: Value<'_>) -> Result<Option<Millis>, Rejection> {
-    let Some(text) = time_text(key, value)? else { return Ok(None) };
-    let time = parse_time(&text).ok_or_else(|| {
+    time_text(key, value)?.map(|text| time_of(key, &text)).transpose()
+}
+
+#[inline]
+pub fn time_of(key: &str, text: &str) -> Result<Millis, Rejection> {
+    parse_time(text).ok_or_else(|| {
         let message = format!(
             "{key} {} is not a time from 1970 to 2109; send RFC 3339 with a zone, such as \
              2027-01-02T03:04:05Z, or Unix seconds, milliseconds or microseconds",
-            excerpt(&text)
+            excerpt(text)
         );
         Rejection::new(Reason::BadTimestamp, message)
-    })?;
-    Ok(Some(time))
+    })
 }
 
 /// The text of a time, which is a string or a number.

@@ -43,14 +43,14 @@ pub fn read_page(reply: &[u8]) -> Result<(Vec<String>, Option<Bookmark>), Damage
     Ok((ids, next))
 }
 
-/// No page but the first starts at the store's shard 0, so that stands for none.
+/// No page but the first starts at the store's stripe 0, so that stands for none.
 fn write_bookmark(bytes: &mut Vec<u8>, bookmark: Option<Bookmark>) {
-    let Bookmark { seed, shard } = bookmark.unwrap_or(Bookmark { seed: 0, shard: 0 });
+    let Bookmark { seed, stripe } = bookmark.unwrap_or(Bookmark { seed: 0, stripe: 0 });
     bytes.extend(seed.to_le_bytes());
-    bytes.extend(shard.to_le_bytes());
+    bytes.extend(stripe.to_le_bytes());
 }
 
 fn read_bookmark(cursor: &mut Cursor<'_>) -> Result<Option<Bookmark>, Damage> {
-    let bookmark = Bookmark { seed: cursor.u64()?, shard: cursor.u32()? };
-    Ok(Some(bookmark).filter(|it| it.shard > 0))
+    let bookmark = Bookmark { seed: cursor.u64()?, stripe: cursor.u32()? };
+    Ok(Some(bookmark).filter(|it| it.stripe > 0))
 }

@@ -34,6 +34,7 @@ use super::store::Store;
 use crate::config::{KafkaConfig, StoreConfig};
 use crate::storage::kafka::{KafkaError, Layout, Probe, Snapshots, Writer};
 use crate::storage::{self, Stats};
+use crate::threads::Priority;
 
 const TICK: Duration = Duration::from_secs(1);
 
@@ -60,7 +61,7 @@ pub struct Cluster {
 pub struct Unavailable;
 
 /// A thread's name, its pause between turns, and one turn.
-pub(super) type Job = (&'static str, Duration, Box<dyn FnMut(&Service) + Send>);
+pub(super) type Job = (&'static str, Priority, Duration, Box<dyn FnMut(&Service) + Send>);
 
 impl Cluster {
     /// Restores the snapshot into the empty `store`. It does not wait for Kafka.
@@ -94,14 +95,19 @@ impl Cluster {
         let mut follower = Follower::new(self.clone());
         let (watcher, saver) = (self.clone(), self.clone());
         let mut jobs: Vec<Job> = vec![
-            ("follow", Duration::ZERO, Box::new(move |service| follower.turn(service))),
-            ("probe", TICK, Box::new(move |_| drop(watcher.check_topic()))),
-            ("snapshot", TICK, Box::new(move |service| saver.save_if_due(service))),
+            (
+                "follow",
+                Priority::Normal,
+                Duration::ZERO,
+                Box::new(move |service| follower.turn(service)),
+            ),
+            ("probe", Priority::Normal, TICK, Box::new(move |_| drop(watcher.check_topic()))),
+            ("snapshot", Priority::Bulk, TICK, Box::new(move |service| saver.save_if_due(service))),
         ];
         if self.config.trainer.is_none() {
             tracing::warn!("no node retrains, because kafka.trainer is not set");
         } else if !self.config.is_trainer() {
-            jobs.push(("models", TICK, Box::new(models::copier(self.clone()))));
+            jobs.push(("models", Priority::Normal, TICK, Box::new(models::copier(self.clone()))));
         }
         jobs
     }

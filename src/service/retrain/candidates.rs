@@ -18,7 +18,7 @@ use crate::learn::{Options, Outcome, Refusal, train};
 use crate::model::{Goal, Kind, Model};
 use crate::service::Service;
 use crate::service::catalog::ServedSite;
-use crate::service::workers::{Priority, lower_priority};
+use crate::threads::{Priority, lower_priority};
 
 /// Each goal's verdict and message.
 type Verdicts = BTreeMap<String, (Verdict, String)>;
@@ -41,7 +41,6 @@ impl Service {
             .ok_or_else(|| {
                 format!("training needs {MIN_BYTES} free under max_memory; raise store.max_memory")
             })?;
-        // Copied at normal priority, since a thread that is seldom run must hold no store lock.
         let dataset = allowance.copy(self, &site.reader).map_err(|cause| cause.to_string())?;
         let pool = ThreadPoolBuilder::new()
             .num_threads(1)
@@ -50,7 +49,7 @@ impl Service {
             .build()
             .map_err(|cause| format!("cannot start a thread: {cause}"))?;
         catch_unwind(AssertUnwindSafe(|| {
-            pool.install(|| self.train_goals(site, &dataset, allowance))
+            pool.install(move || self.train_goals(site, &dataset, allowance))
         }))
         .map_err(|_| "training panicked; the log says where".to_owned())
     }

@@ -76,7 +76,7 @@ impl Service {
             if schedule.is_due(now, catalog.config.models.retrain_every.0, has_model, events)
                 && self.may_retrain()
             {
-                let ((), run) = LastRun::of(&self.clock, || self.retrain(site));
+                let ((), run) = LastRun::of_elapsed(&self.clock, || self.retrain(site));
                 schedule.ran(run, events);
             }
         }

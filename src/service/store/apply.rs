@@ -8,12 +8,12 @@ use foldhash::HashMap;
 
 use super::notes::Note;
 use super::record::{Record, Section};
-use super::shards::PREFETCH_IDS;
+use super::stripes::Key;
 use super::{SiteId, Store, StoredSite};
 use crate::domain::event::{Event, What};
 use crate::domain::history::{Conversion, Entry};
 use crate::domain::limits::{ENTRIES_PER_USER, RETRY_WINDOW_MILLIS};
-use crate::domain::names::{NameTable, Names};
+use crate::domain::names::{NameTable, Names, Symbol};
 use crate::domain::stable_hash;
 use crate::domain::time::Millis;
 use crate::domain::timeline::order;
@@ -51,21 +51,20 @@ impl Store {
         let _writing = self.writing.lock();
         let mut sites: HashMap<&str, Arc<StoredSite>> = HashMap::default();
         let mut outcomes = Vec::with_capacity(events.len());
-        for events in events.chunks(PREFETCH_IDS) {
-            self.users.prefetch(events.iter().map(|event| event.user));
-            for events in events.chunk_by(|a, b| a.site == b.site) {
-                let name = events[0].site;
-                let site = (!name.is_empty())
-                    .then(|| &*sites.entry(name).or_insert_with(|| self.site(name)));
-                if let Some(site) = site.filter(|_| events.len() > 1) {
-                    site.names.pages.prefetch(events.iter().filter_map(|event| event.what.page()));
-                }
-                outcomes.extend(events.iter().map(|event| match site {
-                    Some(site) if event.what != What::Erasure => {
-                        self.add(site, event, received.unwrap_or(event.time), holds)
-                    }
-                    _ => self.erase(event),
-                }));
+        let mut keyed = self.users.prefetching(events, |event| event.user);
+        for events in events.chunk_by(|a, b| std::ptr::eq(a.site, b.site) || a.site == b.site) {
+            let name = events[0].site;
+            if name.is_empty() {
+                outcomes.extend(keyed.by_ref().take(events.len()).map(|(it, _)| self.erase(it)));
+                continue;
+            }
+            let site = sites.entry(name).or_insert_with(|| self.site(name));
+            let pages = site.names.pages.intern_known(events.iter().map(|event| event.what.page()));
+            for (page, (event, key)) in pages.into_iter().zip(&mut keyed) {
+                outcomes.push(match event.what {
+                    What::Erasure => self.erase(event),
+                    _ => self.add(site, event, key, page, received.unwrap_or(event.time), holds),
+                });
             }
         }
         outcomes
@@ -75,6 +74,8 @@ impl Store {
         &self,
         site: &StoredSite,
         event: &Event<'_>,
+        key: Key<'_>,
+        page: Option<Symbol>,
         received: Millis,
         holds: impl Fn(&str) -> bool + Copy,
     ) -> Applied {
@@ -87,8 +88,8 @@ impl Store {
             return linked.unwrap_or(Applied::Duplicate);
         }
         // Interning may grow an index, so it comes before the lock that readers share.
-        let fact = Fact::of(event, &site.names);
-        self.users.edit(event.user, |record| match fact {
+        let fact = Fact::of(event, page, &site.names);
+        self.users.edit_key(key, |record| match fact {
             _ if event.receipt.is_some_and(|id| !add_receipt(record, site.id, id, received)) => {
                 Applied::Duplicate
             }
@@ -107,11 +108,12 @@ enum Fact<'a> {
 }
 
 impl<'a> Fact<'a> {
-    fn of(event: &Event<'a>, names: &Names) -> Option<Self> {
+    /// `known` is the page's symbol, if that has been looked up.
+    fn of(event: &Event<'a>, known: Option<Symbol>, names: &Names) -> Option<Self> {
         let entry = |table: &NameTable, name| Some(Entry::new(event.time, table.intern(name)?));
         match &event.what {
             What::View { page, topic } => Some(Self::View {
-                view: entry(&names.pages, page)?,
+                view: Entry::new(event.time, known.or_else(|| names.pages.intern(page))?),
                 topic: topic.and_then(|topic| entry(&names.topics, topic)),
             }),
             What::Action { name } => entry(&names.actions, name).map(Self::Action),

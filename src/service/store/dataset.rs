@@ -58,8 +58,8 @@ impl Store {
             }
         };
         let mut linked_users = Vec::new();
-        for shard in self.users.shards() {
-            self.users.scan(shard, |record: &Record| {
+        for stripe in self.users.all() {
+            self.users.scan(stripe, |record: &Record| {
                 match record.histories().find(|&(known, ..)| known == site) {
                     Some((_, history, false)) => offer(record.id(), &[(Millis::MIN, history)]),
                     Some(_) if Links::All.owner(record, site).is_none() => {

@@ -11,7 +11,7 @@ use foldhash::{HashMap, HashSet};
 use super::Store;
 use super::links::{Links, members};
 use super::record::Record;
-use super::shards::Shards;
+use super::stripes::Stripes;
 use crate::domain::limits::LINKED_IDS_READ;
 use crate::domain::time::Millis;
 use crate::storage::Damage;
@@ -105,7 +105,7 @@ impl Gathering<'_> {
     }
 
     pub fn finish(self) -> Store {
-        let users = Shards::single();
+        let users = Stripes::single();
         self.records.into_values().flatten().for_each(|record| users.insert(record));
         Store {
             users,

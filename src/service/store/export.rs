@@ -39,15 +39,15 @@ impl Store {
         let mut note = |record: &Record| {
             newest = record.histories().fold(newest, |newest, (_, it, _)| newest.max(it.newest()));
         };
-        self.users.shards().for_each(|shard| self.users.scan(shard, &mut note));
+        self.users.all().for_each(|stripe| self.users.scan(stripe, &mut note));
         newest
     }
 
     fn ids_where(&self, wanted: impl Fn(&Record) -> bool) -> impl Iterator<Item = Vec<String>> {
-        self.users.shards().filter_map(move |shard| {
+        self.users.all().filter_map(move |stripe| {
             let mut ids = Vec::new();
             self.users
-                .scan(shard, |record| ids.extend(wanted(record).then(|| record.id().to_owned())));
+                .scan(stripe, |record| ids.extend(wanted(record).then(|| record.id().to_owned())));
             (!ids.is_empty()).then_some(ids)
         })
     }

@@ -10,7 +10,6 @@ use smallvec::SmallVec;
 
 use super::notes::Note;
 use super::record::{Record, Section};
-use super::shards::PREFETCH_IDS;
 use super::{Applied, SiteId, Store};
 use crate::domain::history::History;
 use crate::domain::limits::{LINKED_IDS_READ, LINKS_PER_ID, LONG_RETENTION_MILLIS};
@@ -107,12 +106,9 @@ impl Store {
     pub fn prefetching<'a, T>(
         &'a self,
         items: &'a [T],
-        id_of: impl Fn(&T) -> &str + 'a,
+        id_of: impl Fn(&'a T) -> &'a str + 'a,
     ) -> impl Iterator<Item = &'a T> {
-        items.chunks(PREFETCH_IDS).flat_map(move |group| {
-            self.users.prefetch(group.iter().map(&id_of));
-            group
-        })
+        self.users.prefetching(items, id_of).map(|(item, _)| item)
     }
 
     fn visit_site(&self, id: &str, site: SiteId, at: Millis, visit: &mut impl FnMut(Identity<'_>)) {

@@ -3,7 +3,7 @@
 //! - A history is a set: applying an event again changes nothing, so the log can be replayed over
 //!   a snapshot that was taken during writes.
 //! - Expiry is decided when reading. The sweep only frees memory.
-//! - A reader waits for at most one short edit of one shard.
+//! - A reader waits for at most one short edit of one stripe.
 
 mod apply;
 mod dataset;
@@ -15,9 +15,10 @@ mod notes;
 mod paging;
 mod portable;
 mod record;
-mod shards;
 mod snapshot;
+mod stripes;
 mod sweep;
+mod together;
 
 use std::io;
 use std::sync::Arc;
@@ -32,13 +33,13 @@ use self::erasure::Tombstones;
 pub use self::excerpt::{Gathering, Reach};
 pub use self::links::Identity;
 pub use self::paging::Bookmark;
-use self::shards::Shards;
+use self::stripes::Stripes;
 use crate::domain::names::Names;
 use crate::storage::{Damage, State, batch};
 
 #[derive(Default)]
 pub struct Store {
-    users: Shards,
+    users: Stripes,
     tombstones: Tombstones,
     /// Only grows: a site that leaves the configuration keeps its data until that expires.
     sites: ArcSwap<Vec<Arc<StoredSite>>>,

@@ -8,14 +8,14 @@ use crate::domain::timeline::TimelineReader;
 
 const IDS_PER_PAGE: usize = 1024;
 /// Bounds the time that a page takes when few ids are wanted.
-const SHARDS_PER_PAGE: usize = 256;
+const STRIPES_PER_PAGE: usize = 256;
 
 /// Where a page starts.
 #[derive(Clone, Copy, Debug)]
 pub struct Bookmark {
-    /// Ids fall into shards by the store's seed, so a bookmark is good for one store only.
+    /// Ids fall into stripes by the store's seed, so a bookmark is good for one store only.
     pub seed: u64,
-    pub shard: u32,
+    pub stripe: u32,
 }
 
 impl Store {
@@ -29,7 +29,7 @@ impl Store {
         from: Option<Bookmark>,
     ) -> Option<(Vec<String>, Option<Bookmark>)> {
         let (site, seed) = (self.site(&reader.site.name).id, self.users.seed());
-        let first = from.map_or(Some(0), |it| (it.seed == seed).then_some(it.shard as usize))?;
+        let first = from.map_or(Some(0), |it| (it.seed == seed).then_some(it.stripe as usize))?;
         let is_wanted = |record: &Record| match (
             record.histories().find(|&(known, ..)| known == site),
             sampling,
@@ -42,11 +42,11 @@ impl Store {
             }
         };
         let mut ids = Vec::new();
-        for shard in self.users.shards().skip(first) {
-            if ids.len() >= IDS_PER_PAGE || shard - first == SHARDS_PER_PAGE {
-                return Some((ids, Some(Bookmark { seed, shard: shard as u32 })));
+        for stripe in self.users.all().skip(first) {
+            if ids.len() >= IDS_PER_PAGE || stripe - first == STRIPES_PER_PAGE {
+                return Some((ids, Some(Bookmark { seed, stripe: stripe as u32 })));
             }
-            self.users.scan(shard, |it| ids.extend(is_wanted(it).then(|| it.id().to_owned())));
+            self.users.scan(stripe, |it| ids.extend(is_wanted(it).then(|| it.id().to_owned())));
         }
         Some((ids, None))
     }

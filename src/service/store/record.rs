@@ -9,6 +9,7 @@
 
 use std::ops::Range;
 
+use branches::prefetch_read_data;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::{SiteId, notes};
@@ -52,19 +53,17 @@ pub struct Record(Box<[u64]>);
 impl Record {
     pub fn new(id: &str) -> Self {
         let used = 1 + id.len().div_ceil(8);
-        let mut words = vec![0; capacity_for(used + 2)].into_boxed_slice();
-        words[0] = (used as u64) << 16 | id.len() as u64;
-        cast_slice_mut(&mut words[1..])[..id.len()].copy_from_slice(id.as_bytes());
-        Self(words)
+        let head = (used as u64) << 16 | id.len() as u64;
+        let mut record = Self::with_capacity([head].into_iter(), capacity_for(used + 2));
+        cast_slice_mut(&mut record.0[1..])[..id.len()].copy_from_slice(id.as_bytes());
+        record
     }
 
     /// Checks all that the other methods take for granted.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Damage> {
         let used = bytes.len() / 8;
-        let mut words = Vec::with_capacity(capacity_for(used));
-        words.extend(bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)));
-        words.resize(capacity_for(used), 0);
-        let record = Self(words.into_boxed_slice());
+        let words = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
+        let record = Self::with_capacity(words, capacity_for(used));
         let whole = record.used() == used && record.runs_start() < used && record.has_sound_runs();
         (whole && str::from_utf8(record.id_bytes()).is_ok())
             .then_some(record)
@@ -101,10 +100,11 @@ impl Record {
         self.runs().map(events).sum()
     }
 
-    /// Reads a word from each of the first cache lines, to have them fetched.
-    pub fn touch(&self) -> u64 {
-        let last = self.0.len() - 1;
-        self.0[0] ^ self.0[last.min(8)] ^ self.0[last.min(16)]
+    /// Asks for the record's first cache lines, and does not wait for them.
+    pub fn prefetch(&self) {
+        for word in [0, 8, 16] {
+            prefetch_read_data::<_, 0>(&self.0[word.min(self.0.len() - 1)]);
+        }
     }
 
     pub fn runs(&self) -> impl Iterator<Item = Run<'_>> + Clone {
@@ -209,11 +209,16 @@ impl Record {
         self.0[0] = (used as u64) << 16 | self.0[0] & 0xFFFF;
     }
 
+    /// A new allocation, because `realloc` reads a block's neighbours, at a cache miss each.
     fn resize(&mut self, capacity: usize) {
-        let mut words = std::mem::take(&mut self.0).into_vec();
-        words.reserve_exact(capacity.saturating_sub(words.len()));
+        *self = Self::with_capacity(self.0[..self.used()].iter().copied(), capacity);
+    }
+
+    fn with_capacity(used: impl Iterator<Item = u64>, capacity: usize) -> Self {
+        let mut words = Vec::with_capacity(capacity);
+        words.extend(used);
         words.resize(capacity, 0);
-        self.0 = words.into_boxed_slice();
+        Self(words.into_boxed_slice())
     }
 
     fn has_sound_runs(&self) -> bool {

@@ -12,6 +12,7 @@ use crate::domain::names::Symbol;
 use crate::domain::time::Millis;
 use crate::storage::Damage;
 use crate::storage::bytes::{Cursor, push_text};
+use crate::threads::give_way;
 
 const SEED: u8 = 0;
 const USERS: u8 = 1;
@@ -67,9 +68,9 @@ impl Store {
 
     fn save_users(&self, sink: &mut Sink<'_>) -> io::Result<Marks> {
         let (mut marks, mut chunks) = (Marks::new(), Chunks::new(&[USERS], sink));
-        for shard in self.users.shards() {
+        for stripe in self.users.all() {
             let mut sites = None;
-            self.users.scan(shard, |record| {
+            self.users.scan(stripe, |record| {
                 marks.mark(record, *sites.get_or_insert_with(|| self.sites.load().len()));
                 chunks.bytes.extend((record.as_bytes().len() as u32 / 8).to_le_bytes());
                 chunks.bytes.extend_from_slice(record.as_bytes());
@@ -90,6 +91,7 @@ impl Store {
                 let mut chunks = Chunks::new(&[&[NAMES][..], &id, &[index as u8]].concat(), sink);
                 let symbols = (0..table.bound() as u32).map(Symbol::new);
                 for symbol in symbols.filter(|&symbol| marks.has(site.id, index, symbol)) {
+                    give_way();
                     let name = table.name(symbol);
                     // Loading does not check that users' symbols have names, only that names differ.
                     if name.is_empty() {

@@ -56,8 +56,8 @@ impl Store {
         drop(writing);
 
         let (mut marks, mut record_sites) = (Marks::new(), Vec::new());
-        for shard in self.users.shards() {
-            self.users.edit_all(shard, |record| {
+        for stripe in self.users.all() {
+            self.users.edit_all(stripe, |record| {
                 record_sites.extend(record.sites());
                 record_sites.drain(..).for_each(|site| record.expire(site, now, reader_of(site)));
                 marks.mark(record, sites.len());

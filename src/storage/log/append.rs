@@ -9,6 +9,10 @@ use crate::storage::disk::{Access, Disk, File};
 use crate::storage::files::{self, Kind};
 use crate::storage::frame::{self, FILE_HEADER_BYTES, FRAME_HEADER_BYTES};
 
+/// Only a restart reads the log. Giving its pages back this often lets the kernel use the same few
+/// again, which costs far less than fresh ones.
+const CACHED_BYTES: u64 = 1 << 20;
+
 /// The writing end of the log.
 pub struct Log {
     disk: Arc<dyn Disk>,
@@ -56,6 +60,9 @@ impl Log {
             // Should this fail too, the next append starts by trying again.
             let _ = self.repair();
             return Err(cause);
+        }
+        if self.end / CACHED_BYTES != (self.end + bytes) / CACHED_BYTES {
+            self.file.uncache();
         }
         self.end += bytes;
         self.next += count;

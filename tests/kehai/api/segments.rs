@@ -1,3 +1,7 @@
+use axum::body::Body;
+use axum::http::Request;
+use http_body_util::BodyExt;
+use hyper::service::Service as _;
 use kehai::domain::time::{DAY, HOUR};
 use serde_json::{Value, json};
 
@@ -64,4 +68,23 @@ fn correcting_a_pattern_repairs_the_history() {
         (&app.features("u")["conversions"], &app.features("u")["page_views"]),
         (&json!(1), &json!(1))
     );
+}
+
+#[test]
+fn queries_that_arrive_together_each_get_their_own_answer() {
+    let app = TestApp::new("[sites.shop.segments.basket]\nvisited = '/basket'");
+    let page = |n: usize| if n.is_multiple_of(3) { "/basket" } else { "/" };
+    app.push((0..150).map(|n| view(&format!("u{n}"), NOW, page(n))).collect::<Value>());
+    let ask = |n| {
+        let request = Request::get(format!("/score?user_id=u{n}")).body(Body::empty()).unwrap();
+        app.runtime.spawn(app.front.call(request))
+    };
+    for (n, asked) in (0..200).map(ask).collect::<Vec<_>>().into_iter().enumerate() {
+        let body = app.runtime.block_on(asked).unwrap().unwrap().into_body();
+        let body = app.runtime.block_on(body.collect()).unwrap().to_bytes();
+        let answer: Value = serde_json::from_slice(&body).unwrap();
+        assert_eq!(answer["user_id"], format!("u{n}"));
+        assert_eq!(answer["status"] == "unknown_user", n >= 150);
+        assert_eq!(answer["segments"] == json!(["shop:basket"]), n < 150 && page(n) == "/basket");
+    }
 }

@@ -18,7 +18,7 @@ const BOTH: [&str; 2] = ["user_id=a url=/1", "user_id=b url=/2"];
 fn outcomes(body: impl AsRef<[u8]>) -> Result<Vec<String>, BodyError> {
     let mut all = Vec::new();
     read_events(body.as_ref(), |event| {
-        all.push(event.map_or_else(|rejection| format!("! {rejection}"), |event| show(&event)));
+        all.push(event.map_or_else(|rejection| format!("! {rejection}"), show));
     })?;
     Ok(all)
 }

@@ -70,6 +70,7 @@ fn only_a_star_is_special_in_a_pattern() {
         ("/a?b", "/axb", false),
         ("/out/https://pay.example/*", "shop.example/out/https://pay.example/a", true),
         ("/out/https://pay.example/*", "pay.example/a", false),
+        ("*to=https://pay.example/*", "pay.example/a", false),
     ] {
         assert_eq!(
             Patterns::new(vec![pattern.into()]).unwrap().matches(page),

@@ -10,23 +10,24 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use branches::prefetch_read_data;
 use foldhash::SharedSeed;
 use foldhash::quality::FoldHasher;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use parking_lot::RwLock;
-use smallvec::SmallVec;
 
 use super::record::Record;
+use crate::threads::give_way;
 
 /// A power of two.
-const SHARDS: usize = 4096;
-/// About as many cache misses as a processor can have in flight.
-pub const PREFETCH_IDS: usize = 32;
+const STRIPES: usize = 4096;
+/// The ids whose records are fetched together.
+pub const GROUP_IDS: usize = 64;
 
 type Table = HashTable<Record>;
 
-pub struct Shards {
+pub struct Stripes {
     tables: Box<[RwLock<Table>]>,
     /// Secret, because visitors choose their ids. A snapshot keeps it, and so loads table by table.
     seed: OnceLock<(u64, SharedSeed)>,
@@ -40,29 +41,36 @@ fn totals_of(record: &Record) -> Totals {
     if record.is_empty() { [0; 3] } else { [1, record.events(), record.heap_bytes()] }
 }
 
-/// Fetches records in a loop so short that their cache misses overlap.
-fn touch<'a>(records: impl Iterator<Item = &'a Record>) {
-    black_box(records.fold(0, |sum, record| sum ^ record.touch()));
+/// An id with its hash.
+#[derive(Clone, Copy)]
+pub struct Key<'a> {
+    id: &'a str,
+    hash: u64,
 }
 
-impl Default for Shards {
+/// Brings a table's records into the cache, so that their misses overlap.
+fn prefetch(table: &Table) {
+    table.iter().for_each(Record::prefetch);
+}
+
+impl Default for Stripes {
     fn default() -> Self {
-        Self::new(SHARDS)
+        Self::new(STRIPES)
     }
 }
 
-impl Shards {
+impl Stripes {
     /// For a few records that one request reads.
     pub fn single() -> Self {
         Self::new(1)
     }
 
-    fn new(shards: usize) -> Self {
-        let tables = (0..shards).map(|_| RwLock::default()).collect();
+    fn new(stripes: usize) -> Self {
+        let tables = (0..stripes).map(|_| RwLock::default()).collect();
         Self { tables, seed: OnceLock::new(), totals: Default::default() }
     }
 
-    pub fn shards(&self) -> Range<usize> {
+    pub fn all(&self) -> Range<usize> {
         0..self.tables.len()
     }
 
@@ -96,7 +104,7 @@ impl Shards {
         let likely = table.get_bucket(hash as usize & (table.num_buckets() - 1));
         black_box(likely.map(Record::heap_bytes));
         let is_wanted = |record: &Record| {
-            black_box(record.touch());
+            record.prefetch();
             record.id_bytes() == id.as_bytes()
         };
         table.find(hash, is_wanted).map(read)
@@ -104,12 +112,15 @@ impl Shards {
 
     /// Edits the id's record, which starts empty if there is none and goes if it ends empty.
     pub fn edit<R>(&self, id: &str, edit: impl FnOnce(&mut Record) -> R) -> R {
-        let hash = self.hash(id.as_bytes());
+        self.edit_key(self.key(id), edit)
+    }
+
+    pub fn edit_key<R>(&self, Key { id, hash }: Key<'_>, edit: impl FnOnce(&mut Record) -> R) -> R {
         let mut table = self.table(hash).write();
         let allocated = table.allocation_size();
-        if table.len() == table.capacity() && table.find(hash, |_| true).is_none() {
+        if table.len() == table.capacity() {
             // The table is about to grow, which hashes every id again.
-            touch(table.iter());
+            prefetch(&table);
         }
         let entry = table.entry(
             hash,
@@ -141,33 +152,45 @@ impl Shards {
         self.account([0, 0, allocated], [0, 0, table.allocation_size()]);
     }
 
-    /// Fetches the ids' records into the cache together. One lookup after another would wait for
-    /// each miss in turn, because taking a lock waits for the loads before it.
-    pub fn prefetch<'a>(&self, ids: impl Iterator<Item = &'a str>) {
-        let hashes: SmallVec<[u64; PREFETCH_IDS]> =
-            ids.map(|id| self.hash(id.as_bytes())).collect();
-        let tables: SmallVec<[_; PREFETCH_IDS]> =
-            hashes.iter().map(|&hash| self.table(hash).try_read_recursive()).collect();
-        let records: SmallVec<[_; PREFETCH_IDS]> = tables
-            .iter()
-            .zip(hashes)
-            .map(|(table, hash)| table.as_ref()?.find(hash, |_| true))
-            .collect();
-        touch(records.into_iter().flatten());
+    /// Yields each item with its key, and with its record on the way into the cache.
+    pub fn prefetching<'a, T>(
+        &'a self,
+        items: &'a [T],
+        id_of: impl Fn(&'a T) -> &'a str + 'a,
+    ) -> impl Iterator<Item = (&'a T, Key<'a>)> {
+        items.chunks(GROUP_IDS).flat_map(move |group| {
+            let keys: Vec<_> = group.iter().map(|item| self.key(id_of(item))).collect();
+            self.prefetch(keys.iter().map(|key| key.hash));
+            group.iter().zip(keys)
+        })
     }
 
-    /// Visits one shard's records, holding up that shard's writers meanwhile.
-    pub fn scan(&self, shard: usize, visit: impl FnMut(&Record)) {
-        let table = self.tables[shard].read();
-        touch(table.iter());
+    /// A stage at a time, in loops so short that their cache misses overlap. The locks come first,
+    /// because taking one waits for the loads before it.
+    pub fn prefetch(&self, hashes: impl Iterator<Item = u64> + Clone) {
+        hashes.clone().for_each(|hash| prefetch_read_data::<_, 0>(self.table(hash)));
+        let tables: Vec<_> =
+            hashes.clone().map(|hash| self.table(hash).try_read_recursive()).collect();
+        let found =
+            tables.iter().zip(hashes).map(|(table, hash)| table.as_ref()?.find(hash, |_| true));
+        let records: Vec<_> = found.collect();
+        records.into_iter().flatten().for_each(Record::prefetch);
+    }
+
+    /// Visits one stripe's records, holding up that stripe's writers meanwhile.
+    pub fn scan(&self, stripe: usize, visit: impl FnMut(&Record)) {
+        give_way();
+        let table = self.tables[stripe].read();
+        prefetch(&table);
         table.iter().for_each(visit);
     }
 
-    /// Edits each record of one shard, and gives back the memory that this frees.
-    pub fn edit_all(&self, shard: usize, mut edit: impl FnMut(&mut Record)) {
-        let mut table = self.tables[shard].write();
+    /// Edits each record of one stripe, and gives back the memory that this frees.
+    pub fn edit_all(&self, stripe: usize, mut edit: impl FnMut(&mut Record)) {
+        give_way();
+        let mut table = self.tables[stripe].write();
         let allocated = table.allocation_size();
-        touch(table.iter());
+        prefetch(&table);
         table.retain(|record| {
             let before = totals_of(record);
             edit(record);
@@ -196,14 +219,18 @@ impl Shards {
         })
     }
 
-    fn hash(&self, id: &[u8]) -> u64 {
+    fn key<'a>(&self, id: &'a str) -> Key<'a> {
+        Key { id, hash: self.hash(id.as_bytes()) }
+    }
+
+    pub fn hash(&self, id: &[u8]) -> u64 {
         let (seed, shared) = self.seeds();
         let mut hasher = FoldHasher::with_seed(*seed, shared);
         hasher.write(id);
         hasher.finish()
     }
 
-    /// The tables use a hash's lowest and highest bits, so the shard comes from the middle.
+    /// The tables use a hash's lowest and highest bits, so the stripe comes from the middle.
     fn table(&self, hash: u64) -> &RwLock<Table> {
         &self.tables[(hash >> 32) as usize & (self.tables.len() - 1)]
     }
