@@ -7,6 +7,7 @@ use super::cluster::Cluster;
 use super::metrics::Metrics;
 use super::store::{Applied, Store};
 use crate::config::Config;
+use crate::storage::snapshot::Occasion;
 use crate::storage::{self, CommitError, Error, Stats};
 
 pub enum Journal {
@@ -40,7 +41,7 @@ impl Journal {
     pub fn snapshot(&self) -> Result<(), Error> {
         match self {
             Self::Local(journal) => journal.snapshot(),
-            Self::Kafka(cluster) => cluster.snapshot(),
+            Self::Kafka(cluster) => cluster.snapshot(Occasion::Running),
         }
     }
 

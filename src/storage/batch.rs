@@ -93,6 +93,7 @@ pub fn decode(record: &[u8]) -> Result<(Option<Millis>, Vec<Event<'_>>), Damage>
     Ok((received, events))
 }
 
+#[inline(always)]
 fn decode_event<'a>(cursor: &mut Cursor<'a>, last_site: &'a str) -> Result<Event<'a>, Damage> {
     let tag = cursor.u8()?;
     let time = in_range(cursor.u64()? as Millis)?;

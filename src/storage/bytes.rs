@@ -39,7 +39,7 @@ impl<'a> Cursor<'a> {
         self.array().map(u64::from_le_bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self) -> Result<&'a str, Damage> {
         let length = self.array().map(u16::from_le_bytes)?;
         str::from_utf8(self.take(length.into())?).map_err(|_| Damage::new("a text is not UTF-8"))

@@ -12,6 +12,7 @@ use tokio::sync::oneshot;
 
 use super::disk::{Disk, Folder, Lock};
 use super::log::Log;
+use super::snapshot::Occasion;
 use super::snapshotter::{self, Wake};
 use super::writer::{self, Commit};
 use super::{CommitError, Error, State, files, recovery};
@@ -137,7 +138,7 @@ impl<S: State> Journal<S> {
     /// Takes a snapshot now and prunes the log. It blocks the caller, but not commits.
     pub fn snapshot(&self) -> Result<(), Error> {
         match &*self.running.lock() {
-            Some(_) => self.shared.snapshot(),
+            Some(_) => self.shared.snapshot(Occasion::Running),
             None => Err(Error::Closed),
         }
     }
@@ -145,7 +146,7 @@ impl<S: State> Journal<S> {
     /// Finishes the queued commits, takes a snapshot if anything changed, and unlocks the folder.
     /// It blocks. An error loses nothing, as the log still holds what was acknowledged.
     pub fn close(&self) -> Result<(), Error> {
-        self.stop(Shared::snapshot_if_changed)
+        self.stop(|shared| shared.snapshot_if_changed(Occasion::Stopping))
     }
 
     pub fn stats(&self) -> Stats {

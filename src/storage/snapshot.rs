@@ -10,7 +10,7 @@ use super::{Damage, Error, State};
 use crate::threads::give_way;
 
 /// Syncing as the file grows keeps the log's own syncs from queueing behind one huge flush.
-const SYNC_EVERY_BYTES: u64 = 8 << 20;
+const SYNC_EVERY_BYTES: u64 = 4 << 20;
 /// The kernel does not give way in the middle of a write.
 const WRITE_BYTES: usize = 128 << 10;
 
@@ -39,6 +39,14 @@ impl Position {
     }
 }
 
+/// Whether a start is likely to read a snapshot soon. If not, it is kept out of the page cache,
+/// whose fresh pages cost more than the rest of writing it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    Running,
+    Stopping,
+}
+
 /// Saves `state` durably as the snapshot numbered `number`, then removes the files with lower
 /// numbers. `position` must have been noted before this call. Returns the snapshot's size.
 pub fn write(
@@ -46,16 +54,23 @@ pub fn write(
     number: u64,
     position: &Position,
     state: &impl State,
+    occasion: Occasion,
 ) -> Result<u64, Error> {
     let name = Kind::Snapshot.name(number);
-    let size = files::publish(disk, &name, |file| fill(file, number, position, state))
+    let size = files::publish(disk, &name, |file| fill(file, number, position, state, occasion))
         .and_then(|file| file.size())
         .map_err(Error::io("write", disk.path(&name)))?;
     files::prune(disk, number)?;
     Ok(size)
 }
 
-fn fill(file: &dyn File, number: u64, position: &Position, state: &impl State) -> io::Result<()> {
+fn fill(
+    file: &dyn File,
+    number: u64,
+    position: &Position,
+    state: &impl State,
+    occasion: Occasion,
+) -> io::Result<()> {
     file.write_at(&frame::file_header(Kind::Snapshot), 0)?;
     let mut end = frame::FILE_HEADER_BYTES as u64;
     let mut synced = 0;
@@ -71,6 +86,9 @@ fn fill(file: &dyn File, number: u64, position: &Position, state: &impl State) -
         if end - synced >= SYNC_EVERY_BYTES {
             file.sync()?;
             synced = end;
+            if occasion == Occasion::Running {
+                file.uncache();
+            }
         }
         Ok(())
     };

@@ -5,6 +5,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::journal::Shared;
+use super::snapshot::Occasion;
 use super::{Error, Options, State, Stats, log, snapshot};
 
 /// The log may grow to this many times the last snapshot. An event is several times larger in the
@@ -21,7 +22,7 @@ pub fn run<S: State>(shared: &Shared<S>, wakes: &Receiver<Wake>) {
     let every = shared.options.snapshot_every;
     let mut wait = every;
     while let Ok(Wake::Snapshot) | Err(RecvTimeoutError::Timeout) = wakes.recv_timeout(wait) {
-        match shared.snapshot_if_changed() {
+        match shared.snapshot_if_changed(Occasion::Running) {
             Ok(()) => {
                 shared.snapshot_claimed.store(false, Relaxed);
                 wait = every;
@@ -48,15 +49,15 @@ impl<S: State> Shared<S> {
         has_outgrown(&stats, &self.options) && !self.snapshot_claimed.swap(true, Relaxed)
     }
 
-    pub fn snapshot_if_changed(&self) -> Result<(), Error> {
+    pub fn snapshot_if_changed(&self, occasion: Occasion) -> Result<(), Error> {
         let stats = *self.stats.lock();
-        if stats.log_bytes > 0 || stats.snapshot_failing { self.snapshot() } else { Ok(()) }
+        if stats.log_bytes > 0 || stats.snapshot_failing { self.snapshot(occasion) } else { Ok(()) }
     }
 
-    pub fn snapshot(&self) -> Result<(), Error> {
+    pub fn snapshot(&self, occasion: Occasion) -> Result<(), Error> {
         let _alone = self.snapshotting.lock();
         let began = Instant::now();
-        let saved = self.save();
+        let saved = self.save(occasion);
         let mut stats = self.stats.lock();
         stats.snapshot_failing = saved.is_err();
         let saved = saved.inspect_err(|_| stats.failed_snapshots += 1)?;
@@ -67,14 +68,14 @@ impl<S: State> Shared<S> {
         Ok(())
     }
 
-    fn save(&self) -> Result<Saved, Error> {
+    fn save(&self, occasion: Occasion) -> Result<Saved, Error> {
         let (next, pruned_log_bytes) = {
             let mut log = self.log.lock().map_err(|_| Error::Panicked)?;
             let failed = Error::io("start a log file in", self.disk.dir().to_owned());
             (log.roll().map_err(failed)?, self.stats.lock().log_bytes)
         };
         let snapshot_bytes =
-            snapshot::write(&*self.disk, next, &log::position(next), &*self.state)?;
+            snapshot::write(&*self.disk, next, &log::position(next), &*self.state, occasion)?;
         Ok(Saved { snapshot_bytes, pruned_log_bytes })
     }
 }

@@ -33,6 +33,7 @@ use super::metrics::Metrics;
 use super::store::Store;
 use crate::config::{KafkaConfig, StoreConfig};
 use crate::storage::kafka::{KafkaError, Layout, Probe, Snapshots, Writer};
+use crate::storage::snapshot::Occasion;
 use crate::storage::{self, Stats};
 use crate::threads::Priority;
 
@@ -121,12 +122,13 @@ impl Cluster {
         Stats { log_failing: self.progress.is_write_failing(), ..self.snapshots.stats() }
     }
 
-    pub(super) fn snapshot(&self) -> Result<(), storage::Error> {
-        self.snapshots.save(|| self.progress.offsets().applied, &*self.store)
+    pub(super) fn snapshot(&self, occasion: Occasion) -> Result<(), storage::Error> {
+        self.snapshots.save(|| self.progress.offsets().applied, &*self.store, occasion)
     }
 
     pub(super) fn close(&self) -> Result<(), storage::Error> {
-        let saved = if self.stats().log_bytes > 0 { self.snapshot() } else { Ok(()) };
+        let saved =
+            if self.stats().log_bytes > 0 { self.snapshot(Occasion::Stopping) } else { Ok(()) };
         self.snapshots.close();
         saved
     }
@@ -134,7 +136,7 @@ impl Cluster {
     fn save_if_due(&self, service: &Service) {
         let every = service.catalog().config.store.snapshot_every.duration();
         if self.snapshots.is_due(every)
-            && let Err(cause) = self.snapshot()
+            && let Err(cause) = self.snapshot(Occasion::Running)
         {
             tracing::error!(%cause, "the snapshot failed; the topic keeps everything meanwhile");
         }

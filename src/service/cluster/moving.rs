@@ -12,6 +12,7 @@ use crate::storage::disk::Folder;
 use crate::storage::kafka::{
     KafkaError, Layout, Message, NOT_HELD, Probe, Snapshots, Writer, parcels,
 };
+use crate::storage::snapshot::Occasion;
 use crate::storage::{self, Damage};
 
 /// How much is on its way to Kafka at once.
@@ -92,6 +93,6 @@ pub fn reshard(config: &KafkaConfig, sources: &[PathBuf], dir: &Path) -> Result<
     if let Some(partition) = layout.own_partitions().find(|&it| offsets[it] == NOT_HELD) {
         return Err(MoveError::Uncovered(partition));
     }
-    snapshots.save(|| offsets.clone(), &store)?;
+    snapshots.save(|| offsets.clone(), &store, Occasion::Stopping)?;
     Ok(store.held())
 }

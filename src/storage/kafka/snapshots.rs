@@ -9,7 +9,7 @@ use super::{KafkaError, Layout};
 use crate::config::KafkaConfig;
 use crate::storage::disk::{Disk, Folder, Lock};
 use crate::storage::files::{self, Kind};
-use crate::storage::snapshot::{self, Position, Snapshot};
+use crate::storage::snapshot::{self, Occasion, Position, Snapshot};
 use crate::storage::snapshotter::{RETRY_AFTER, has_outgrown};
 use crate::storage::{Error, Options, State, Stats};
 
@@ -99,14 +99,19 @@ impl Snapshots {
     }
 
     /// `offsets` gives, for each partition, the offset below which `state` holds everything.
-    pub fn save(&self, offsets: impl Fn() -> Vec<u64>, state: &impl State) -> Result<(), Error> {
+    pub fn save(
+        &self,
+        offsets: impl Fn() -> Vec<u64>,
+        state: &impl State,
+        occasion: Occasion,
+    ) -> Result<(), Error> {
         let mut open = self.open.lock();
         let open = open.as_mut().ok_or(Error::Closed)?;
         // In this order, bytes that are counted as saved are below the offsets.
         let (began, covered) = (Instant::now(), self.stats().log_bytes);
         let position = Position { log: self.log.clone(), offsets: offsets() };
         open.number += 1;
-        let saved = snapshot::write(&self.folder, open.number, &position, state);
+        let saved = snapshot::write(&self.folder, open.number, &position, state, occasion);
         open.last_try = Instant::now();
         let mut stats = self.stats.lock();
         stats.snapshot_failing = saved.is_err();

@@ -219,7 +219,8 @@ fn a_snapshot_of_another_log_is_refused() {
     let dir = folder_after(&["one"]);
     let folder = Folder::at(dir.path());
     let position = Position { log: "topic".to_owned(), offsets: vec![7, 0, 9] };
-    snapshot::write(&folder, 1, &position, &Ledger::default()).unwrap();
+    snapshot::write(&folder, 1, &position, &Ledger::default(), snapshot::Occasion::Running)
+        .unwrap();
     assert_eq!(Snapshot::newest(&folder).unwrap().unwrap().position(), &position);
     assert!(matches!(refused(&dir, &snapshot_file(dir.path(), 1)), Error::OtherLog { .. }));
 }
