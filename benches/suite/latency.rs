@@ -27,7 +27,7 @@ pub fn summary(mut times: Vec<Duration>) -> Latencies {
     [0.5, 0.99, 0.999, 1.0].map(at)
 }
 
-/// oha sends on a timer's ticks, which adds a millisecond or so to every server's figures.
+/// oha sends on a timer's ticks, which adds to every server's figures.
 pub fn oha(port: u16, ids: &[String]) -> Result<Latencies> {
     let mut urls = NamedTempFile::new()?;
     let url = |id| format!("http://127.0.0.1:{port}/score?user_id={id}\n");
