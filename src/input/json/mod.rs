@@ -106,7 +106,7 @@ fn read_event<'a>(
 ) -> Result<(), Syntax> {
     let is_object = cursor.object(|key, cursor| {
         let field = Field::named(key);
-        // Plain strings go straight to their place; as a `Value` they would cost twice as much.
+        // Plain strings go straight to their place, which spares copying them through a `Value`.
         let read = match (field.map(|field| field.slot(event)), cursor.plain_string()) {
             (Some(Some(slot)), Some(text)) => {
                 *slot = Some(text.into());

@@ -1,6 +1,6 @@
 //! Single queries that arrive at once, on different connections, fetch their records together.
 //!
-//! Alone, a lookup waits for three cache misses in turn, which is a third of a score's own cost.
+//! Alone, a lookup waits for three cache misses in turn, which costs more than the model does.
 
 use std::cell::RefCell;
 use std::future::poll_fn;
